@@ -149,6 +149,8 @@ impl Builder {
     pub(crate) async fn launch(self, checked: Checked) -> Result<Handle, Error> {
         tracing::info!("{}", checked.configuration.describe_sources());
         checked.effective.log_warnings();
+        // Freed before the runtime starts, which can then use the same memory.
+        drop((self.source, checked.configuration, checked.effective));
         let Some(mut instance) = checked.instance else {
             tracing::info!("no jobs run here, since elasticjob.enabled is false");
             return Ok(Handle::disabled());

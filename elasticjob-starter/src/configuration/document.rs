@@ -1,35 +1,64 @@
-//! What every format is read into: a flat list of keys with their text and origin.
+//! What every format is read into: keys with their text and origin, in the order of writing.
 
 use std::{fmt, sync::Arc};
 
-use super::{Origin, Problem};
+use super::{
+    Origin, Problem,
+    tree::{Given, Node},
+};
 
 /// The most steps that a key may have.
 pub(super) const MAX_DEPTH: usize = 32;
 
-/// One `---` document of a file.
-pub(super) type Document = Vec<Property>;
-
+/// One `---` document of a file. A key may occur in it several times, in any spelling.
 #[derive(Clone)]
-pub(super) struct Property {
-    pub path: Vec<Step>,
-    pub text: Arc<str>,
-    pub origin: Origin,
-    /// The line of each step, in a format where a key can span several.
-    pub lines: Vec<usize>,
+pub(super) struct Document {
+    pub root: Node,
 }
 
-impl Property {
-    pub fn new(path: Vec<Step>, text: Arc<str>, origin: Origin) -> Self {
-        Self { path, text, origin, lines: Vec::new() }
+impl Document {
+    pub fn new() -> Self {
+        Self { root: Node::root() }
     }
 
-    pub fn origin_of_step(&self, step: usize) -> Origin {
-        match (&self.origin, self.lines.get(step)) {
-            (Origin::Line { file, .. }, Some(&line)) => Origin::Line { file: file.clone(), line },
-            (origin, _) => origin.clone(),
+    /// Each step has an origin of its own, since a key can span several lines.
+    pub fn add(
+        &mut self,
+        path: impl IntoIterator<Item = (Step, Origin)>,
+        text: Arc<str>,
+        origin: Origin,
+    ) {
+        let mut node = &mut self.root;
+        let mut parent = node.step.clone();
+        for (step, origin) in path {
+            parent = node.step.clone();
+            if node.children.last().is_none_or(|last| last.step != step) {
+                push_sparingly(&mut node.children, Node::new(step, origin));
+            }
+            node = node.children.last_mut().expect("a child was found or added");
         }
+        push_sparingly(&mut node.values, Given { text, origin, parent, layer: 0 });
     }
+
+    /// [`add`](Self::add), for a key that was written in one place.
+    pub fn add_at(&mut self, path: Vec<Step>, text: Arc<str>, origin: &Origin) {
+        self.add(path.into_iter().map(|step| (step, origin.clone())), text, origin.clone());
+    }
+
+    /// A copy that lacks one tree.
+    pub fn without(&self, tree: &str) -> Self {
+        let tree = Step::Name(tree.into());
+        let children = self.root.children.iter().filter(|child| child.step != tree);
+        let mut copy = Self::new();
+        copy.root.children.extend(children.cloned());
+        copy
+    }
+}
+
+/// Most of these lists hold one item, and a `Vec` would make room for four.
+fn push_sparingly<T>(list: &mut Vec<T>, item: T) {
+    list.reserve_exact(usize::from(list.is_empty()));
+    list.push(item);
 }
 
 /// One part of a key, as it was written.

@@ -169,6 +169,9 @@ impl Findings {
     }
 
     pub(crate) fn record(&self, key: String, text: &str, origin: &Origin) {
+        if self.omits_jobs && key.starts_with("elasticjob.jobs.") {
+            return;
+        }
         let setting = Setting { key, text: text.to_owned(), origin: origin.clone() };
         self.effective.borrow_mut().settings.push(setting);
     }

@@ -6,7 +6,7 @@ use ::config::{Source, Value, ValueKind};
 
 use super::{
     Origin, Problem,
-    document::{Document, Property, Step, check_depth, steps},
+    document::{Document, Step, check_depth, steps},
 };
 
 pub(super) fn read(source: &dyn Source) -> Result<Document, Problem> {
@@ -34,7 +34,7 @@ fn flatten(
         }
         _ => {
             let text = value.into_string().map_or_else(|_| Arc::default(), Arc::from);
-            document.push(Property::new(path, text, origin));
+            document.add_at(path, text, &origin);
             return Ok(());
         }
     };

@@ -6,7 +6,6 @@ use elasticjob_core::settings::{KEYS, Key as JobKey, Kind, loose};
 
 use super::{
     Origin, Section,
-    document::Step,
     job_values::JobValues,
     keys::{self, KnownKeys},
     place::Place,
@@ -18,9 +17,6 @@ const CLASS: &str = "elasticJobClass";
 const TYPE: &str = "elasticJobType";
 /// What an entry takes beside job settings. The bean name only means something to Spring.
 const ENTRY_KEYS: &[&str] = &[CLASS, TYPE, "optional", "jobBootstrapBeanName"];
-
-/// Where in a full key, as in `elasticjob.jobs.orderJob.cron`, the job's name stands.
-const NAME_STEP: usize = 2;
 
 /// What files and variables say under one job's name.
 pub(crate) struct JobEntry {
@@ -51,13 +47,13 @@ pub(crate) fn defaults(elasticjob: &Section<'_>) -> JobValues {
 pub(crate) fn entries<'f>(
     elasticjob: &Section<'_>,
     functions: impl Iterator<Item = &'f str>,
-) -> Vec<JobEntry> {
+) -> impl Iterator<Item = JobEntry> {
     let jobs = elasticjob.section("jobs");
     jobs.require_keys();
     let known = known_keys(ENTRY_KEYS);
     let mut places = BTreeMap::new();
     for node in jobs.place.children() {
-        if let Step::Index(_) = node.step {
+        if node.is_item() {
             let message = "elasticjob.jobs takes a key for each job, as in `orderJob:`, not a list";
             jobs.findings.error(&node.origin, message);
             break;
@@ -75,7 +71,7 @@ pub(crate) fn entries<'f>(
         };
         places.entry(loose(&name)).or_insert((name, Place::default())).1.variables.push(rest);
     }
-    places.into_values().map(|(name, place)| entry(&jobs, name, place, &known)).collect()
+    places.into_values().map(move |(name, place)| entry(&jobs, name, place, &known))
 }
 
 /// Finds where the job's name ends in `MY_JOB_JOB_PARAMETER`.
@@ -129,16 +125,16 @@ fn entry<'a>(
 
 /// The name as it is spelled where a file declares the job, which no override may change.
 fn declared_name(jobs: &Section<'_>, place: &Place<'_>) -> Option<String> {
-    let children = &place.node?.children;
+    let node = place.node?;
     let declarations =
-        [CLASS, TYPE].into_iter().filter_map(|key| children.get(&Key::Loose(loose(key))));
-    let mut declarations = declarations.flat_map(|node| &node.values).map(|value| &value.property);
+        [CLASS, TYPE].into_iter().filter_map(|key| node.child(&Key::Loose(loose(key))));
+    let mut declarations = declarations.flat_map(|node| &node.values);
     let first = declarations.next()?;
-    let name = &first.path[NAME_STEP];
-    if let Some(other) = declarations.find(|other| other.path[NAME_STEP] != *name) {
+    let name = &first.parent;
+    if let Some(other) = declarations.find(|other| other.parent != *name) {
         let message = format_args!(
             "job `{}` collides with `{name}` at {}, since case, `-` and `_` are ignored; rename one",
-            other.path[NAME_STEP], first.origin
+            other.parent, first.origin
         );
         jobs.findings.error(&other.origin, message);
     }

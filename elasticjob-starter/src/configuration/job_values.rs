@@ -1,7 +1,5 @@
 //! One job's settings, each with the place where it was written.
 
-use std::collections::BTreeMap;
-
 use elasticjob_core::settings::{
     JobSettings, KEYS, Kind, MASK, PROPS_PREFIX, SettingError, canonical_key, find_key,
     is_local_only,
@@ -26,7 +24,15 @@ const MIXED_CASE_PROPS: &[&str] = &[
 #[derive(Clone, Default)]
 pub(crate) struct JobValues {
     pub settings: JobSettings,
-    values: BTreeMap<String, Value>,
+    /// In the order of their keys. A map would take four times the memory.
+    sources: Vec<Source>,
+}
+
+#[derive(Clone)]
+struct Source {
+    key: Box<str>,
+    origin: Origin,
+    is_secret: bool,
 }
 
 impl JobValues {
@@ -56,7 +62,7 @@ impl JobValues {
         for equals in given.chunk_by(|a, b| a.1.strength == b.1.strength) {
             let mut layer = Self::default();
             for (name, value) in equals {
-                if let Err(SettingError { problem, .. }) = layer.set(name, value.clone()) {
+                if let Err(SettingError { problem, .. }) = layer.set(name, value) {
                     let message = format!("{}.{name}: {}", section.key, value.masked_in(problem));
                     section.findings.error(&value.origin, message);
                 } else if value.is_secret && !is_local_only(name, &value.text) {
@@ -79,38 +85,57 @@ impl JobValues {
         for (name, text) in settings {
             let value =
                 Value { text: text.clone(), origin: origin.clone(), is_secret: false, strength: 0 };
-            values.set(name, value).unwrap_or_else(|error| findings.error(origin, error));
+            values.set(name, &value).unwrap_or_else(|error| findings.error(origin, error));
         }
         values
     }
 
-    fn set(&mut self, name: &str, value: Value) -> Result<(), SettingError> {
+    fn set(&mut self, name: &str, value: &Value) -> Result<(), SettingError> {
         self.settings.set(name, &value.text)?;
-        self.values.insert(canonical_key(name)?, value);
+        let key = canonical_key(name)?.into();
+        self.note(Source { key, origin: value.origin.clone(), is_secret: value.is_secret });
         Ok(())
+    }
+
+    fn note(&mut self, source: Source) {
+        match self.position(&source.key) {
+            Ok(at) => self.sources[at] = source,
+            Err(at) => self.sources.insert(at, source),
+        }
+    }
+
+    fn position(&self, key: &str) -> Result<usize, usize> {
+        self.sources.binary_search_by_key(&key, |source| &source.key)
+    }
+
+    fn source(&self, key: &str) -> Option<&Source> {
+        self.position(key).ok().map(|at| &self.sources[at])
     }
 
     pub fn overlay(&mut self, stronger: &Self) {
         self.settings.overlay(&stronger.settings);
-        self.values.extend(stronger.values.clone());
-        self.values.retain(|name, _| self.settings.get(name).is_some());
+        stronger.sources.iter().for_each(|source| self.note(source.clone()));
+        self.sources.retain(|source| self.settings.get(&source.key).is_some());
+        self.sources.shrink_to_fit();
     }
 
     /// Where a setting was written, by its canonical key.
     pub fn origin(&self, key: &str) -> Option<&Origin> {
-        self.values.get(key).map(|value| &value.origin)
+        self.source(key).map(|source| &source.origin)
     }
 
     /// Adds the settings to the effective configuration, under the job's `prefix`.
     pub fn record(&self, prefix: &str, findings: &Findings) {
-        let props = self.values.keys().filter(|name| name.starts_with(PROPS_PREFIX));
+        let props = self.settings.iter().filter(|(name, _)| name.starts_with(PROPS_PREFIX));
         let keys = KEYS.iter().map(|key| (key.name, key.default));
-        for (name, default) in keys.chain(props.map(|name| (name.as_str(), ""))) {
-            let (shown, origin) = match self.values.get(name) {
-                Some(value) if value.is_secret || is_local_only(name, &value.text) => {
-                    (MASK, &value.origin)
+        for (name, default) in keys.chain(props.map(|(name, _)| (name, ""))) {
+            let given =
+                self.source(name).and_then(|source| Some((source, self.settings.get(name)?)));
+            let (shown, origin) = match given {
+                Some((source, text)) if source.is_secret || is_local_only(name, text) => {
+                    (MASK, &source.origin)
                 }
-                Some(value) if !value.text.is_empty() => (value.text.as_str(), &value.origin),
+                Some((source, text)) if !text.is_empty() => (text, &source.origin),
                 _ if default.is_empty() => continue,
                 _ => (default, &Origin::Default),
             };

@@ -48,8 +48,8 @@ impl<'k> KnownKeys<'k> {
     /// Reports every other key, and returns the known ones that are set.
     pub fn check(&self, section: &str, place: &Place<'_>, findings: &Findings) -> Vec<&'k str> {
         let mut present = Vec::new();
-        for (key, child) in place.node.into_iter().flat_map(|node| &node.children) {
-            let Key::Loose(written) = key else {
+        for child in place.children() {
+            let Key::Loose(written) = &child.key() else {
                 findings.error(&child.origin, format_args!("{section} takes keys, not a list"));
                 break;
             };
@@ -60,7 +60,7 @@ impl<'k> KnownKeys<'k> {
             // `time.zone` is a near miss too.
             let joined = || {
                 let mut longer =
-                    child.children.values().map(|next| format!("{written}{}", next.step));
+                    child.children.iter().map(|next| format!("{written}{}", next.step));
                 longer.find_map(|joined| self.nearest(&joined))
             };
             let unknown = format!("{section}.{}", child.step);
@@ -95,7 +95,7 @@ fn proper_place(loose_name: &str, node: &Node) -> Option<&'static str> {
         "jobs" | "regcenter" | "defaults" => Some("elasticjob"),
         "serverlists" | "namespace" | "digest" => Some("elasticjob.regCenter"),
         _ if find_key(loose_name).is_some() => Some("elasticjob.jobs.<name>"),
-        _ => node.children.contains_key(&Key::Loose("cron".into())).then_some("elasticjob.jobs"),
+        _ => node.child(&Key::Loose("cron".into())).map(|_| "elasticjob.jobs"),
     }
 }
 

@@ -4,14 +4,10 @@ use std::{
     collections::HashMap,
     path::{Path, PathBuf},
     rc::Rc,
+    sync::Arc,
 };
 
-use super::{
-    Configuration, Findings, Problem,
-    document::{Document, Step},
-    files, profiles,
-    tree::Node,
-};
+use super::{Configuration, Findings, Problem, document::Document, files, profiles, tree::Node};
 
 pub(super) struct Layers<'a> {
     /// Holds the variables, and no files yet.
@@ -130,12 +126,8 @@ impl<'a> Layers<'a> {
 
     /// The variables over these documents, without the `elasticjob` tree, which may be large.
     fn view(&self, documents: &[Rc<Document>]) -> Configuration {
-        let ours = Step::Name("elasticjob".into());
-        let mut tree = Node::root();
-        for document in documents {
-            tree.overlay(document.iter().filter(|property| property.path.first() != Some(&ours)));
-        }
-        Configuration { tree, ..self.environment.clone() }
+        let tree = Node::merged(documents.iter().map(|document| document.without("elasticjob")));
+        Configuration { tree: Arc::new(tree), ..self.environment.clone() }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::{
     env, fmt,
     path::{Path, PathBuf},
+    rc::Rc,
 };
 
 use super::{
@@ -68,7 +69,7 @@ impl Loader {
     pub fn load(self) -> Result<Configuration, ConfigError> {
         let findings = Findings::default();
         let mut configuration = Configuration {
-            tree: Node::root(),
+            tree: Node::root().into(),
             variables: self.environment(&findings).into(),
             searched: Vec::new(),
             files: Vec::new(),
@@ -96,7 +97,8 @@ impl Loader {
             Layers::new(&configuration, &findings, candidates, inline.chain(foreign).collect())
                 .settle();
         configuration.warnings = findings.finish()?.warnings().to_vec();
-        selection.documents.iter().for_each(|document| configuration.tree.overlay(document.iter()));
+        let documents = selection.documents.into_iter().map(Rc::unwrap_or_clone);
+        configuration.tree = Node::merged(documents).into();
         Ok(Configuration { files: selection.files, profiles: selection.profiles, ..configuration })
     }
 

@@ -48,7 +48,7 @@ use serde::de::DeserializeOwned;
 /// Files and variables, laid over one another.
 #[derive(Clone)]
 pub struct Configuration {
-    tree: tree::Node,
+    tree: Arc<tree::Node>,
     variables: Arc<[variables::Variable]>,
     searched: Vec<PathBuf>,
     files: Vec<PathBuf>,

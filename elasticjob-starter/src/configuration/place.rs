@@ -7,7 +7,7 @@ use elasticjob_core::settings::loose;
 use super::{
     Configuration, Origin,
     document::{Step, steps},
-    tree::{Key, Layered, Node},
+    tree::{Given, Key, Node},
     variables::Remainder,
 };
 
@@ -47,7 +47,7 @@ impl<'a> Place<'a> {
                 .then(|| Remainder { words: &variable.words[1..], ..*variable }),
         };
         Self {
-            node: self.node.and_then(|node| node.children.get(key)).map(Box::as_ref),
+            node: self.node.and_then(|node| node.child(key)),
             variables: self.variables.iter().filter_map(below).collect(),
         }
     }
@@ -77,14 +77,9 @@ impl<'a> Place<'a> {
                 rival,
             });
         }
-        let (Layered { layer, property }, rival) = self.node?.value()?;
+        let (Given { text, origin, layer, .. }, rival) = self.node?.value()?;
         let rival = rival.map(|rival| rival.origin.clone());
-        Some(Written {
-            text: &property.text,
-            origin: property.origin.clone(),
-            strength: *layer,
-            rival,
-        })
+        Some(Written { text, origin: origin.clone(), strength: *layer, rival })
     }
 
     /// The items, if the strongest source that sets this key makes it a list.
@@ -102,7 +97,7 @@ impl<'a> Place<'a> {
 
     /// The children that files give.
     pub fn children(&self) -> impl Iterator<Item = &'a Node> + use<'a> {
-        self.node.into_iter().flat_map(|node| node.children.values()).map(Box::as_ref)
+        self.node.into_iter().flat_map(|node| &node.children)
     }
 
     /// Every value below this key, under its dotted name. A variable takes the spelling of the key
@@ -127,13 +122,10 @@ impl<'a> Place<'a> {
 }
 
 fn collect_leaves<'a>(node: &'a Node, name: String, leaves: &mut Vec<(String, Place<'a>)>) {
-    for child in node.children.values() {
+    for child in &node.children {
         collect_leaves(child, format!("{name}.{}", child.step), leaves);
     }
-    if node
-        .value()
-        .is_some_and(|(value, _)| node.children.is_empty() || !value.property.text.is_empty())
-    {
+    if node.value().is_some_and(|(value, _)| node.children.is_empty() || !value.text.is_empty()) {
         leaves.push((name, Place { node: Some(node), variables: Vec::new() }));
     }
 }

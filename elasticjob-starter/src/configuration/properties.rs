@@ -1,11 +1,17 @@
 //! Java's `.properties` format, with Spring's `#---` between documents.
 
-use std::{collections::HashSet, mem, sync::Arc};
+use std::{collections::HashMap, mem, sync::Arc};
 
 use super::{
     Origin, Problem,
-    document::{Document, Property, check_depth, steps},
+    document::{Document, check_depth, steps},
 };
+
+struct Pair {
+    key: String,
+    text: Arc<str>,
+    origin: Origin,
+}
 
 pub(super) fn parse(file: &Arc<str>, text: &str) -> Result<Vec<Document>, Problem> {
     let mut documents = Vec::new();
@@ -14,7 +20,7 @@ pub(super) fn parse(file: &Arc<str>, text: &str) -> Result<Vec<Document>, Proble
     let mut lines = text.split(['\n', '\r']).map(str::trim_start).zip(1..);
     while let Some((first, line)) = lines.next() {
         if matches!(first.trim_end(), "#---" | "!---") {
-            documents.push(last_of_each_key(mem::take(&mut pairs)));
+            documents.push(last_of_each_key(&mem::take(&mut pairs))?);
         }
         if first.is_empty() || first.starts_with(['#', '!']) {
             continue;
@@ -30,21 +36,22 @@ pub(super) fn parse(file: &Arc<str>, text: &str) -> Result<Vec<Document>, Proble
             let message = r"`\u` must start an escape such as \u4e2d; write a backslash as `\\`";
             return Err(Problem::new(&origin, message));
         };
-        let path = steps(&key);
-        check_depth(path.len(), &origin)?;
-        pairs.push((key, Property::new(path, value.into(), origin)));
+        pairs.push(Pair { key, text: value.into(), origin });
     }
-    documents.push(last_of_each_key(pairs));
+    documents.push(last_of_each_key(&pairs)?);
     Ok(documents)
 }
 
 /// In this format a repeated key is legal, and the last one counts.
-fn last_of_each_key(pairs: Vec<(String, Property)>) -> Document {
-    let mut seen = HashSet::new();
-    let kept = pairs.into_iter().rev().filter_map(|(key, pair)| seen.insert(key).then_some(pair));
-    let mut document: Document = kept.collect();
-    document.reverse();
-    document
+fn last_of_each_key(pairs: &[Pair]) -> Result<Document, Problem> {
+    let last: HashMap<_, _> = pairs.iter().map(|pair| (&pair.key, &pair.origin)).collect();
+    let mut document = Document::new();
+    for Pair { key, text, origin } in pairs.iter().filter(|pair| *last[&pair.key] == pair.origin) {
+        let path = steps(key);
+        check_depth(path.len(), origin)?;
+        document.add_at(path, text.clone(), origin);
+    }
+    Ok(document)
 }
 
 fn ends_in_escape(text: &str) -> bool {

@@ -9,7 +9,6 @@ use secrecy::SecretString;
 
 use super::{
     Configuration, Findings, Origin, Problem, keys::KnownKeys, place::Place, placeholders,
-    tree::Key,
 };
 
 /// The keys below one prefix, from files and variables alike.
@@ -259,9 +258,7 @@ impl<'a> Section<'a> {
     }
 
     pub(super) fn has_named_children(&self) -> bool {
-        self.place
-            .node
-            .is_some_and(|node| node.children.keys().any(|key| matches!(key, Key::Loose(_))))
+        self.place.children().any(|child| !child.is_item())
     }
 
     pub(super) fn problem(&self, origin: &Origin, message: impl fmt::Display) -> Problem {

@@ -116,8 +116,7 @@ impl<'a> Input<'a> {
         let place = &self.section.place;
         let mut seen = HashSet::new();
         let names = fields.iter().map(|field| (field.to_string(), Key::Loose(loose(field))));
-        let names =
-            names.chain(place.children().map(|node| (node.step.to_string(), (&node.step).into())));
+        let names = names.chain(place.children().map(|node| (node.step.to_string(), node.key())));
         let mut children: Vec<_> = names
             .filter(|(_, key)| seen.insert(key.clone()))
             .map(|(name, key)| {

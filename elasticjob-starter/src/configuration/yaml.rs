@@ -11,7 +11,7 @@ use saphyr_parser::{Event, Parser, ScalarStyle, ScanError};
 
 use super::{
     Origin, Problem,
-    document::{Document, Property, Step, check_depth, steps},
+    document::{Document, Step, check_depth, steps},
 };
 
 /// What a file may grow to once its aliases are expanded.
@@ -249,8 +249,8 @@ impl Reader<'_> {
             Content::Text(text) => text.clone(),
             Content::Map(_) | Content::List(_) => Arc::default(),
         };
-        let (path, lines) = path.iter().cloned().unzip();
-        document.push(Property { path, text, origin: self.origin(line), lines });
+        let path = path.iter().map(|(step, line)| (step.clone(), self.origin(*line)));
+        document.add(path, text, self.origin(line));
         Ok(())
     }
 

@@ -97,11 +97,14 @@ impl<'a> Matcher<'a> {
         Self { functions, subset, findings, by_name, bases, defaults }
     }
 
-    pub fn declare(&self, entries: Vec<JobEntry>) -> Declared {
-        let (declaring, overriding): (Vec<_>, Vec<_>) =
-            entries.into_iter().partition(|entry| entry.declares.is_some());
-        let mut jobs: Vec<_> =
-            declaring.iter().filter_map(|entry| self.declared_by(entry)).collect();
+    pub fn declare(&self, entries: impl Iterator<Item = JobEntry>) -> Declared {
+        let (mut jobs, mut overriding) = (Vec::new(), Vec::new());
+        for entry in entries {
+            match entry.declares {
+                Some(_) => jobs.extend(self.declared_by(&entry)),
+                None => overriding.push(entry),
+            }
+        }
         let used = functions_of(&jobs);
         let has_own_job =
             |index: &usize| !used.contains(index) && !self.functions[*index].is_template;
@@ -141,7 +144,7 @@ impl<'a> Matcher<'a> {
             self.subset.has(&job.name)
                 || matches!(job.code, Code::Function(index) if is_chosen(index))
         });
-        jobs.sort_by(|a, b| a.name.cmp(&b.name));
+        jobs.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         let used = functions_of(&jobs);
         let functions =
             (0..self.functions.len()).filter(|index| is_chosen(*index) || used.contains(index));
