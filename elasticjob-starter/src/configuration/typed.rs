@@ -16,23 +16,48 @@ use super::{
     tree::Key,
 };
 
+/// Each mistake costs another pass over the section.
+const MAX_PASSES: usize = 100;
+
 impl Section<'_> {
     /// The whole section as a `T`, whose fields are matched loosely.
-    pub fn deserialize<T: DeserializeOwned>(&self) -> Option<T> {
-        let input = Input { section: self.clone(), item: None };
-        T::deserialize(input.clone())
-            .map_err(|error| {
-                let Problem { origin, message } = input.locate(error);
-                self.findings.error(&origin, message);
-            })
-            .ok()
+    ///
+    /// Serde stops at a mistake, so the next one is found by reading again without the wrong key.
+    pub(crate) fn deserialize<T: DeserializeOwned>(&self) -> Option<T> {
+        let mut refused: Vec<String> = Vec::new();
+        for _ in 0..MAX_PASSES {
+            let input = Input { section: self.clone(), item: None, refused: &refused };
+            let Mistake { key, problem } = match T::deserialize(input.clone()) {
+                Ok(value) => return refused.is_empty().then_some(value),
+                Err(error) => input.locate(error),
+            };
+            // What holds a refused key may only be missing that one.
+            if !refused.iter().any(|inner| is_below(inner, &key)) {
+                self.findings.error(&problem.origin, problem.message);
+            }
+            if key == self.key {
+                break;
+            }
+            refused.push(key);
+        }
+        None
     }
+}
+
+fn is_below(inner: &str, outer: &str) -> bool {
+    outer.is_empty() || inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with(['.', '[']))
+}
+
+#[derive(Debug)]
+struct Mistake {
+    key: String,
+    problem: Problem,
 }
 
 #[derive(Debug, thiserror::Error)]
 enum Error {
-    #[error("{0}")]
-    Located(Problem),
+    #[error("{}", .0.problem)]
+    Located(Mistake),
     /// Raised by the type, which does not know where it is.
     #[error("{0}")]
     Custom(String),
@@ -49,6 +74,8 @@ struct Input<'a> {
     section: Section<'a>,
     /// One item of a list that was written with commas.
     item: Option<Value>,
+    /// The keys to pass over, since they are known to be wrong.
+    refused: &'a [String],
 }
 
 impl<'a> Input<'a> {
@@ -56,8 +83,20 @@ impl<'a> Input<'a> {
         if let Some(item) = &self.item {
             return Ok(item.clone());
         }
-        let value = self.section.value().map_err(Error::Located)?;
-        value.ok_or_else(|| self.fail("needs a value"))
+        self.own_value()?.ok_or_else(|| self.fail("needs a value"))
+    }
+
+    fn own_value(&self) -> Result<Option<Value>, Error> {
+        self.section.value().map_err(|problem| Error::Located(self.mistake(problem)))
+    }
+
+    fn mistake(&self, problem: Problem) -> Mistake {
+        Mistake { key: self.section.key.clone(), problem }
+    }
+
+    fn unless_refused(&self, section: Section<'a>) -> Option<Self> {
+        let is_refused = self.refused.contains(&section.key);
+        (!is_refused).then_some(Self { section, item: None, refused: self.refused })
     }
 
     fn parse<T, E: fmt::Display>(
@@ -76,13 +115,13 @@ impl<'a> Input<'a> {
         Error::Located(self.locate(Error::Custom(message.to_string())))
     }
 
-    fn locate(&self, error: Error) -> Problem {
+    fn locate(&self, error: Error) -> Mistake {
         match error {
-            Error::Located(problem) => problem,
+            Error::Located(mistake) => mistake,
             Error::Custom(message) => {
                 let value = self.item.clone().or_else(|| self.section.value().ok().flatten());
                 let message = value.map_or(message.clone(), |value| value.masked_in(&message));
-                self.section.problem(&self.section.origin(), message)
+                self.mistake(self.section.problem(&self.section.origin(), message))
             }
         }
     }
@@ -100,14 +139,13 @@ impl<'a> Input<'a> {
         if self.item.is_some() || self.has_keys() || !self.section.items().is_empty() {
             return Ok(false);
         }
-        let value = self.section.value().map_err(Error::Located)?;
-        Ok(value.is_none_or(|value| value.text.is_empty()))
+        Ok(self.own_value()?.is_none_or(|value| value.text.is_empty()))
     }
 
-    fn child(&self, name: String, place: Place<'a>) -> (Self, Self) {
-        let section = self.section.below(&name, place);
+    fn entry(&self, name: String, place: Place<'a>) -> Option<(Self, Self)> {
+        let value = self.unless_refused(self.section.below(&name, place))?;
         let key = Value { text: name, origin: Origin::Default, is_secret: false, strength: 0 };
-        (Self { section: section.clone(), item: Some(key) }, Self { section, item: None })
+        Some((Self { item: Some(key), ..value.clone() }, value))
     }
 
     /// The keys below, as `(name, value)`. A variable goes to the longest name that it spells, so
@@ -138,7 +176,7 @@ impl<'a> Input<'a> {
             }
         }
         children.retain(|(_, child)| child.exists());
-        children.into_iter().map(|(name, child)| self.child(name, child)).collect()
+        children.into_iter().filter_map(|(name, child)| self.entry(name, child)).collect()
     }
 
     fn warn_of_near_misses(&self, fields: &[&str]) {
@@ -213,7 +251,11 @@ impl<'de> Deserializer<'de> for Input<'_> {
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        if self.is_empty()? { visitor.visit_none() } else { visitor.visit_some(self) }
+        self.located(if self.is_empty()? {
+            visitor.visit_none()
+        } else {
+            visitor.visit_some(self.clone())
+        })
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(
@@ -221,13 +263,15 @@ impl<'de> Deserializer<'de> for Input<'_> {
         _: &str,
         visitor: V,
     ) -> Result<V::Value, Error> {
-        visitor.visit_newtype_struct(self)
+        self.located(visitor.visit_newtype_struct(self.clone()))
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        let items = self.section.items().into_iter();
-        let mut items: Vec<_> = items.map(|section| Self { section, item: None }).collect();
-        if items.is_empty() && !self.is_empty()? {
+        let listed = self.section.items();
+        let is_text = listed.is_empty() && !self.is_empty()?;
+        let mut items: Vec<_> =
+            listed.into_iter().filter_map(|section| self.unless_refused(section)).collect();
+        if is_text {
             let value = self.value()?;
             let item = |text: &str| {
                 Some(Value { text: text.to_owned(), origin: value.origin.clone(), ..value })
@@ -240,6 +284,10 @@ impl<'de> Deserializer<'de> for Input<'_> {
     }
 
     fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, Error> {
+        // Without a refused item, the next ones would be read as the wrong types.
+        if self.refused.iter().any(|inner| is_below(inner, &self.section.key)) {
+            return Err(self.fail("holds a wrong item"));
+        }
         self.deserialize_seq(visitor)
     }
 
@@ -256,7 +304,7 @@ impl<'de> Deserializer<'de> for Input<'_> {
         if (name, fields) == ("Duration", &["secs", "nanos"]) {
             let duration = self.parse(parse_duration)?;
             let parts = [duration.as_secs(), duration.subsec_nanos().into()];
-            return visitor.visit_seq(SeqDeserializer::new(parts.into_iter()));
+            return self.located(visitor.visit_seq(SeqDeserializer::new(parts.into_iter())));
         }
         self.warn_of_near_misses(fields);
         self.visit_entries(fields, visitor)

@@ -93,6 +93,29 @@ fn a_wrong_value_names_its_key_and_place() {
 }
 
 #[test]
+fn all_wrong_values_come_at_once_and_none_is_also_called_missing() {
+    let text = "\
+app.shop:
+  batch-size: many
+  log-level: loud
+  ports:
+    - 70000
+    - 80
+    - -1
+  stores:
+    - city: [Oslo]
+    - {}
+    - city: Rome
+  rates: {EUR: 1, YEN: x}";
+    let error = yaml(text).load().unwrap().get::<Shop>(Shop::PREFIX).unwrap_err();
+    let lines: Vec<_> = error.problems().iter().map(|problem| problem.origin.to_string()).collect();
+    assert_eq!(lines, [2, 3, 5, 7, 9, 10, 12].map(|line| format!("inline YAML:{line}")), "{error}");
+
+    let error = yaml("pair: [x, text]").load().unwrap().get::<(u8, String)>("pair").unwrap_err();
+    assert_eq!(error.problems().len(), 1, "{error}");
+}
+
+#[test]
 fn a_jobs_section_is_checked_at_start_up() {
     async fn sell(_: Config<Shop>) {}
     let check = |text| app(yaml(text)).job(JobFunction::new("sell", sell)).check();
