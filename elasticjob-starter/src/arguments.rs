@@ -83,15 +83,34 @@ impl JobArgument for ShardingContext {
 
 impl<T: Clone + Send + Sync + 'static> JobArgument for State<T> {
     fn provider(resources: &Resources<'_>) -> Option<Provider<Self>> {
-        let state = resources.state::<T>()?.clone();
-        Some(Box::new(move |_| Self(state.clone())))
+        Self::find(resources).map(clones_of)
     }
 }
 
 impl<T: ConfigSection> JobArgument for Config<T> {
     fn provider(resources: &Resources<'_>) -> Option<Provider<Self>> {
-        let section: T = resources.root.section(T::PREFIX).deserialize()?;
-        Some(Box::new(move |_| Self(section.clone())))
+        Self::find(resources).map(clones_of)
+    }
+}
+
+fn clones_of<T: SharedArgument>(argument: T) -> Provider<T> {
+    Box::new(move |_| argument.clone())
+}
+
+/// An argument that is the same for every call.
+pub trait SharedArgument: Clone + Send + Sync + 'static {
+    fn find(resources: &Resources<'_>) -> Option<Self>;
+}
+
+impl<T: Clone + Send + Sync + 'static> SharedArgument for State<T> {
+    fn find(resources: &Resources<'_>) -> Option<Self> {
+        resources.state().cloned().map(Self)
+    }
+}
+
+impl<T: ConfigSection> SharedArgument for Config<T> {
+    fn find(resources: &Resources<'_>) -> Option<Self> {
+        resources.root.section(T::PREFIX).deserialize().map(Self)
     }
 }
 
@@ -117,7 +136,7 @@ pub struct Resources<'a> {
 }
 
 impl Resources<'_> {
-    pub(crate) fn state<T: 'static>(&self) -> Option<&T> {
+    fn state<T: 'static>(&self) -> Option<&T> {
         let state =
             self.states.0.get(&TypeId::of::<T>()).and_then(|(_, state)| state.downcast_ref());
         if state.is_none() {

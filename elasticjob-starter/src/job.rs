@@ -2,12 +2,9 @@
 
 use std::{fmt, panic::Location, sync::Arc};
 
-use elasticjob_core::job::{Handler, JobError, ShardingContext};
+use elasticjob_core::job::{Handler, JobError};
 
-use crate::{
-    arguments::{JobArgument, Resources},
-    configuration::Origin,
-};
+use crate::{AsyncJobFn, BlockingJobFn, arguments::Resources, configuration::Origin};
 
 type Bind = dyn Fn(&Resources<'_>) -> Option<Handler> + Send + Sync;
 
@@ -141,60 +138,3 @@ impl<T, E: Into<JobError>> JobOutput for Result<T, E> {
         self.map(drop).map_err(Into::into)
     }
 }
-
-/// An async function of up to eight [`JobArgument`]s that returns a [`JobOutput`].
-pub trait AsyncJobFn<Arguments>: Send + Sync + 'static {
-    #[doc(hidden)]
-    fn bind(self: Arc<Self>, resources: &Resources<'_>) -> Option<Handler>;
-}
-
-/// A plain function of up to eight [`JobArgument`]s that returns a [`JobOutput`].
-pub trait BlockingJobFn<Arguments>: Send + Sync + 'static {
-    #[doc(hidden)]
-    fn bind(self: Arc<Self>, resources: &Resources<'_>) -> Option<Handler>;
-}
-
-/// Every argument is looked up before any is unwrapped, so that all missing ones are reported.
-macro_rules! job_fns {
-    ($($Argument:ident $argument:ident)*) => {
-        impl<F, Fut, $($Argument: JobArgument),*> AsyncJobFn<($($Argument,)*)> for F
-        where
-            F: Fn($($Argument),*) -> Fut + Send + Sync + 'static,
-            Fut: Future<Output: JobOutput> + Send + 'static,
-        {
-            fn bind(self: Arc<Self>, _resources: &Resources<'_>) -> Option<Handler> {
-                $(let $argument = $Argument::provider(_resources);)*
-                $(let $argument = $argument?;)*
-                Some(Handler::new(move |_context| {
-                    let run = self($($argument(&_context)),*);
-                    async move { run.await.into_result() }
-                }))
-            }
-        }
-
-        impl<F, Output: JobOutput, $($Argument: JobArgument),*> BlockingJobFn<($($Argument,)*)> for F
-        where
-            F: Fn($($Argument),*) -> Output + Send + Sync + 'static,
-        {
-            fn bind(self: Arc<Self>, _resources: &Resources<'_>) -> Option<Handler> {
-                $(let $argument = $Argument::provider(_resources);)*
-                $(let $argument = $argument?;)*
-                Some(Handler::new(move |context: ShardingContext| {
-                    let function = self.clone();
-                    $(let $argument = $argument(&context);)*
-                    async move { context.run_blocking(move || function($($argument),*).into_result()).await }
-                }))
-            }
-        }
-    };
-}
-
-job_fns!();
-job_fns!(A a);
-job_fns!(A a B b);
-job_fns!(A a B b C c);
-job_fns!(A a B b C c D d);
-job_fns!(A a B b C c D d E e);
-job_fns!(A a B b C c D d E e G g);
-job_fns!(A a B b C c D d E e G g H h);
-job_fns!(A a B b C c D d E e G g H h I i);

@@ -63,9 +63,9 @@ pub use elasticjob_macros::elastic_job;
 pub use error::Error;
 pub use extend::{ErrorHandler, FailedRun, Failure, Listener, OnceListener, RunResult};
 pub use handle::Handle;
-pub use job::{AsyncJobFn, BlockingJobFn, JobFunction, JobOutput};
+pub use job::{JobFunction, JobOutput};
 pub use kinds::dataflow::{Batch, Dataflow, dataflow};
-pub use signatures::{AsyncFnEndingIn, ErrorHandlerFn, FetchFn};
+pub use signatures::{AsyncFnEndingIn, AsyncJobFn, BlockingJobFn, ErrorHandlerFn, FetchFn};
 
 /// Starts to set up the jobs of this process.
 pub fn builder() -> Builder {

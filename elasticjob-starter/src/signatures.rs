@@ -1,17 +1,30 @@
-//! The shapes of function, beside a job's own, that get their arguments by type.
+//! The shapes of function that get their arguments by type.
 
 use std::sync::Arc;
 
-use elasticjob_core::job::{JobError, ShardingContext};
+use elasticjob_core::job::{Handler, JobError, ShardingContext};
 use futures_util::{FutureExt, future::BoxFuture};
 
 use crate::{
-    Batch, Config, ConfigSection, Failure, JobArgument, JobOutput, State, arguments::Resources,
+    Batch, Failure, JobArgument, JobOutput,
+    arguments::{Resources, SharedArgument},
 };
 
 /// A function whose other arguments have been found.
 pub(crate) type Bound<Context, Last, Output = ()> =
     Arc<dyn Fn(&Context, Last) -> BoxFuture<'static, Result<Output, JobError>> + Send + Sync>;
+
+/// An async function of up to eight [`JobArgument`]s that returns a [`JobOutput`].
+pub trait AsyncJobFn<Arguments>: Send + Sync + 'static {
+    #[doc(hidden)]
+    fn bind(self: Arc<Self>, resources: &Resources<'_>) -> Option<Handler>;
+}
+
+/// A plain function of up to eight [`JobArgument`]s that returns a [`JobOutput`].
+pub trait BlockingJobFn<Arguments>: Send + Sync + 'static {
+    #[doc(hidden)]
+    fn bind(self: Arc<Self>, resources: &Resources<'_>) -> Option<Handler>;
+}
 
 /// An async function of [`JobArgument`]s that returns a [`Batch`].
 #[diagnostic::on_unimplemented(
@@ -41,8 +54,8 @@ pub trait AsyncFnEndingIn<Last, Arguments>: Send + Sync + 'static {
     fn bind(self: Arc<Self>, resources: &Resources<'_>) -> Option<Bound<ShardingContext, Last>>;
 }
 
-/// An async function of [`State`] and [`Config`] arguments and then a [`Failure`], that returns a
-/// [`JobOutput`].
+/// An async function of [`State`](crate::State) and [`Config`](crate::Config) arguments and then a
+/// [`Failure`], that returns a [`JobOutput`].
 #[diagnostic::on_unimplemented(
     message = "expected an async function whose last argument is a `Failure`",
     note = "before it come any of `State<T>` and `Config<T>`, but no `ShardingContext`, since not \
@@ -53,25 +66,39 @@ pub trait ErrorHandlerFn<Arguments>: Send + Sync + 'static {
     fn bind(self: Arc<Self>, resources: &Resources<'_>) -> Option<Bound<(), Failure>>;
 }
 
-/// An argument that is the same for every call.
-pub trait SharedArgument: Clone + Send + Sync + 'static {
-    fn find(resources: &Resources<'_>) -> Option<Self>;
-}
-
-impl<T: Clone + Send + Sync + 'static> SharedArgument for State<T> {
-    fn find(resources: &Resources<'_>) -> Option<Self> {
-        resources.state().cloned().map(Self)
-    }
-}
-
-impl<T: ConfigSection> SharedArgument for Config<T> {
-    fn find(resources: &Resources<'_>) -> Option<Self> {
-        resources.root.section(T::PREFIX).deserialize().map(Self)
-    }
-}
-
+/// Every argument is looked up before any is unwrapped, so that all missing ones are reported.
 macro_rules! signatures {
     ($($Argument:ident $argument:ident)*) => {
+        impl<F, Fut, $($Argument: JobArgument),*> AsyncJobFn<($($Argument,)*)> for F
+        where
+            F: Fn($($Argument),*) -> Fut + Send + Sync + 'static,
+            Fut: Future<Output: JobOutput> + Send + 'static,
+        {
+            fn bind(self: Arc<Self>, _resources: &Resources<'_>) -> Option<Handler> {
+                $(let $argument = $Argument::provider(_resources);)*
+                $(let $argument = $argument?;)*
+                Some(Handler::new(move |_context| {
+                    let run = self($($argument(&_context)),*);
+                    async move { run.await.into_result() }
+                }))
+            }
+        }
+
+        impl<F, Output: JobOutput, $($Argument: JobArgument),*> BlockingJobFn<($($Argument,)*)> for F
+        where
+            F: Fn($($Argument),*) -> Output + Send + Sync + 'static,
+        {
+            fn bind(self: Arc<Self>, _resources: &Resources<'_>) -> Option<Handler> {
+                $(let $argument = $Argument::provider(_resources);)*
+                $(let $argument = $argument?;)*
+                Some(Handler::new(move |context: ShardingContext| {
+                    let function = self.clone();
+                    $(let $argument = $argument(&context);)*
+                    async move { context.run_blocking(move || function($($argument),*).into_result()).await }
+                }))
+            }
+        }
+
         impl<F, Fut, $($Argument: JobArgument),*> FetchFn<($($Argument,)*)> for F
         where
             F: Fn($($Argument),*) -> Fut + Send + Sync + 'static,

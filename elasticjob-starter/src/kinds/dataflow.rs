@@ -9,9 +9,8 @@ use elasticjob_core::{
 
 use crate::{
     arguments::Resources,
-    job::AsyncJobFn,
     props::{PropError, Props},
-    signatures::{AsyncFnEndingIn, FetchFn},
+    signatures::{AsyncFnEndingIn, AsyncJobFn, FetchFn},
 };
 
 /// Two functions that run as one job. Made by [`dataflow`].
