@@ -129,8 +129,15 @@ fn zookeeper_options(section: &Section<'_>, servers: &str) -> ZooKeeperOptions {
     let timeout = |key| section.parse(key, milliseconds).filter(|timeout| !timeout.is_zero());
     let pause = |key| section.parse(key, milliseconds);
     let digest = section.secret("digest");
-    if digest.as_ref().is_some_and(|digest| !digest.expose_secret().contains(':')) {
-        section.reject("digest", "write it as `user:password`");
+    match digest.as_ref().map(ExposeSecret::expose_secret) {
+        Some(text) if !text.contains(':') => {
+            section.reject("digest", "write it as `user:password`, without quotes");
+        }
+        // Only a warning, since Java may have guarded the nodes with this very text.
+        Some(text) if unquoted(text) != text.trim() => {
+            section.warn("digest", "its quotes count as part of the user and the password");
+        }
+        _ => {}
     }
     ZooKeeperOptions {
         digest,

@@ -48,6 +48,13 @@ fn a_secret_is_refused_where_the_registry_would_store_it() {
 }
 
 #[test]
+fn quotes_around_a_digest_are_pointed_out() {
+    let effective = effective(yaml("").variable("ELASTICJOB_REGCENTER_DIGEST", "'user:hunter2'"));
+    let [warning] = effective.warnings() else { panic!("{:?}", effective.warnings()) };
+    assert!(warning.message.contains("quotes") && !warning.message.contains("hunter2"));
+}
+
+#[test]
 fn no_error_repeats_a_secret() {
     for text in [
         "elasticjob.regcenter.digest: hunter2",
