@@ -1,8 +1,10 @@
 //! The signals that ask a process to stop.
 
-use std::{io, process, thread, time::Duration};
+use std::{io, process, time::Duration};
 
-use tokio::{runtime, sync::mpsc};
+use tokio::sync::mpsc;
+
+use crate::background;
 
 /// The most that a second signal leaves for handing shards over, which spares peers a session
 /// timeout. It exceeds the runtime's own second for that, since the session must then be closed.
@@ -16,23 +18,22 @@ pub(crate) const INTERRUPTED: i32 = 130;
 pub(crate) fn listen() -> io::Result<mpsc::UnboundedReceiver<()>> {
     let (sender, receiver) = mpsc::unbounded_channel();
     let (started, start) = std::sync::mpsc::channel();
-    thread::Builder::new().name("elasticjob-signals".into()).spawn(move || {
-        let relay = async {
-            let (mut interrupt, mut terminate) = streams()?;
-            started.send(Ok(())).ok();
-            for _ in 0..2 {
-                tokio::select! {
-                    _ = interrupt.recv() => {}
-                    _ = terminate.recv() => {}
-                    () = sender.closed() => return Ok(()),
-                }
-                sender.send(()).ok();
-            }
-            thread::sleep(HANDOVER_TIME);
-            process::exit(INTERRUPTED)
+    background::spawn("elasticjob-signals", async move {
+        let (mut interrupt, mut terminate) = match streams() {
+            Ok(streams) => streams,
+            Err(error) => return drop(started.send(Err(error))),
         };
-        let runtime = runtime::Builder::new_current_thread().enable_io().build();
-        started.send(runtime.and_then(|runtime| runtime.block_on(relay))).ok();
+        _ = started.send(Ok(()));
+        for _ in 0..2 {
+            tokio::select! {
+                _ = interrupt.recv() => {}
+                _ = terminate.recv() => {}
+                () = sender.closed() => return,
+            }
+            _ = sender.send(());
+        }
+        tokio::time::sleep(HANDOVER_TIME).await;
+        process::exit(INTERRUPTED)
     })?;
     start.recv().map_err(io::Error::other)?.map(|()| receiver)
 }
