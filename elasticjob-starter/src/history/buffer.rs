@@ -161,7 +161,7 @@ impl Buffer {
         }
     }
 
-    pub(super) fn set_up(&self, is_up: bool) {
+    pub(super) fn note_whether_up(&self, is_up: bool) {
         self.state.lock().progress.is_up = is_up;
     }
 

@@ -126,7 +126,7 @@ impl Task {
     /// Writes one batch and tidies a little. Returns whether there is more to tidy.
     async fn round(&mut self, tidies: bool) -> bool {
         let result = self.try_round(tidies).await;
-        self.buffer.set_up(result.is_ok());
+        self.buffer.note_whether_up(result.is_ok());
         let database = &self.buffer.settings.database.location;
         match result {
             Ok(is_untidy) => {
