@@ -2,7 +2,9 @@
 
 use std::{collections::HashMap, fmt::Display};
 
-use elasticjob_core::settings::{JobConfig, loose, nearest};
+use elasticjob_core::settings::{JobConfig, nearest};
+
+use crate::configuration::letters_of;
 
 /// A prop that is missing or wrong. It never repeats the value, which may be a secret.
 #[derive(Debug, thiserror::Error)]
@@ -34,7 +36,7 @@ impl<'a> Props<'a> {
         let props = Self { section, entries: entries.collect() };
         let mut spellings = HashMap::new();
         for &(name, value) in &props.entries {
-            if let Some((other, text)) = spellings.insert(plain(name), (name, value))
+            if let Some((other, text)) = spellings.insert(letters_of(name), (name, value))
                 && text != value
             {
                 return Err(props
@@ -97,11 +99,6 @@ impl<'a> Props<'a> {
     }
 }
 
-/// A variable's name cannot tell a dot from a dash or a capital.
-fn plain(name: &str) -> String {
-    loose(name).replace('.', "")
-}
-
 fn is_same(one: &str, other: &str) -> bool {
-    plain(one) == plain(other)
+    letters_of(one) == letters_of(other)
 }

@@ -159,13 +159,18 @@ pub struct Findings {
 
 impl Findings {
     /// Notes a mistake that stops start-up.
-    pub fn error(&self, origin: &Origin, message: impl fmt::Display) {
+    pub(crate) fn error(&self, origin: &Origin, message: impl fmt::Display) {
         self.errors.borrow_mut().push(Problem::new(origin, message));
     }
 
     /// Notes something that looks wrong.
-    pub fn warn(&self, origin: &Origin, message: impl fmt::Display) {
+    pub(crate) fn warn(&self, origin: &Origin, message: impl fmt::Display) {
         self.effective.borrow_mut().warnings.push(Problem::new(origin, message));
+    }
+
+    /// What was read, or else nothing, with the reason noted as an error.
+    pub(super) fn noted<T: Default>(&self, read: Result<T, Problem>) -> T {
+        read.map_err(|problem| self.errors.borrow_mut().push(problem)).unwrap_or_default()
     }
 
     pub(crate) fn record(&self, key: String, text: &str, origin: &Origin) {

@@ -10,7 +10,7 @@ use super::{
     keys::{self, KnownKeys},
     place::Place,
     tree::Key,
-    variables::Remainder,
+    variables::{Remainder, letters_of},
 };
 
 const CLASS: &str = "elasticJobClass";
@@ -62,7 +62,7 @@ pub(crate) fn entries<'f>(
         places.insert(loose(&name), (name, Place { node: Some(node), variables: Vec::new() }));
     }
     let names = functions.map(str::to_owned).chain(places.values().map(|(name, _)| name.clone()));
-    let names = names.map(|name| (loose(&name).replace('.', ""), name)).collect();
+    let names = names.map(|name| (letters_of(&name), name)).collect();
     for &variable in jobs.place.variables.iter().filter(|variable| !variable.words.is_empty()) {
         let Some((name, rest)) = split_variable(variable, &names, &known) else {
             let unknown = format!("{}.{}", jobs.key, variable.words.join("-"));

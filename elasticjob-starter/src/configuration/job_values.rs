@@ -49,7 +49,7 @@ impl JobValues {
                 Kind::List | Kind::ItemParameters => child.joined_value(),
                 _ => child.value(),
             };
-            let Some(mut value) = child.noted(read) else { continue };
+            let Some(mut value) = section.findings.noted(read) else { continue };
             if key.kind != Kind::Text {
                 value.text = unquoted(&value.text).to_owned();
             }
@@ -149,7 +149,7 @@ fn props(section: &Section<'_>) -> Vec<(String, Value)> {
     section.require_keys();
     let prop = |(name, place)| {
         let leaf = section.below(&name, place);
-        Some((format!("{PROPS_PREFIX}{name}"), leaf.noted(leaf.value_beside_keys())?))
+        Some((format!("{PROPS_PREFIX}{name}"), section.findings.noted(leaf.value_beside_keys())?))
     };
     section.place.leaves(MIXED_CASE_PROPS).into_iter().filter_map(prop).collect()
 }

@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{Configuration, Findings, Problem, document::Document, files, profiles, tree::Node};
+use super::{Configuration, Findings, document::Document, files, profiles, tree::Node};
 
 pub(super) struct Layers<'a> {
     /// Holds the variables, and no files yet.
@@ -82,7 +82,7 @@ impl<'a> Layers<'a> {
             selection.files.push(identity.clone());
             let findings = self.findings;
             let documents = self.parsed.entry(identity).or_insert_with(|| {
-                let documents = noted(findings, files::read(&path));
+                let documents = findings.noted(files::read(&path));
                 documents.into_iter().map(Rc::new).collect()
             });
             for document in documents.clone() {
@@ -120,7 +120,7 @@ impl<'a> Layers<'a> {
                 continue;
             }
             let imported = files::candidates_at_location(&location, directory, &origin);
-            self.add_files(&noted(self.findings, imported), profiles, selection);
+            self.add_files(&self.findings.noted(imported), profiles, selection);
         }
     }
 
@@ -129,11 +129,4 @@ impl<'a> Layers<'a> {
         let tree = Node::merged(documents.iter().map(|document| document.without("elasticjob")));
         Configuration { tree: Arc::new(tree), ..self.environment.clone() }
     }
-}
-
-pub(super) fn noted<T>(findings: &Findings, result: Result<Vec<T>, Problem>) -> Vec<T> {
-    result.unwrap_or_else(|Problem { origin, message }| {
-        findings.error(&origin, message);
-        Vec::new()
-    })
 }

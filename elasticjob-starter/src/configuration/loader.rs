@@ -7,11 +7,8 @@ use std::{
 };
 
 use super::{
-    ConfigError, Configuration, Findings, Origin, files, foreign,
-    layers::{Layers, noted},
-    tree::Node,
-    variables::Variable,
-    yaml,
+    ConfigError, Configuration, Findings, Origin, files, foreign, layers::Layers, tree::Node,
+    variables::Variable, yaml,
 };
 
 /// Says where a [`Configuration`] comes from.
@@ -88,11 +85,11 @@ impl Loader {
         let inline = self
             .inline
             .iter()
-            .flat_map(|text| noted(&findings, yaml::parse(&"inline YAML".into(), text)));
+            .flat_map(|text| findings.noted(yaml::parse(&"inline YAML".into(), text)));
         let foreign = self
             .sources
             .iter()
-            .flat_map(|source| noted(&findings, foreign::read(&**source).map(|one| vec![one])));
+            .flat_map(|source| findings.noted(foreign::read(&**source).map(|one| vec![one])));
         let selection =
             Layers::new(&configuration, &findings, candidates, inline.chain(foreign).collect())
                 .settle();
@@ -127,7 +124,7 @@ impl Loader {
     ) -> Option<Vec<PathBuf>> {
         if !self.paths.is_empty() {
             let found = self.paths.iter().map(|path| files::candidates_at(path, &Origin::Default));
-            return Some(found.flat_map(|found| noted(findings, found)).collect());
+            return Some(found.flat_map(|found| findings.noted(found)).collect());
         }
         let root = environment.section("", findings);
         ["elasticjob.config", "spring.config.location"].into_iter().find_map(|key| {
@@ -135,8 +132,7 @@ impl Loader {
             let found = locations
                 .iter()
                 .map(|at| files::candidates_at_location(at, Path::new(""), &origin));
-            (!locations.is_empty())
-                .then(|| found.flat_map(|found| noted(findings, found)).collect())
+            (!locations.is_empty()).then(|| found.flat_map(|found| findings.noted(found)).collect())
         })
     }
 }

@@ -44,6 +44,7 @@ pub use loader::Loader;
 pub use reg_center::{RegCenter, Servers};
 pub use section::Section;
 use serde::de::DeserializeOwned;
+pub(crate) use variables::letters_of;
 
 /// Files and variables, laid over one another.
 #[derive(Clone)]
@@ -60,11 +61,6 @@ impl Configuration {
     /// Reads the usual files and the environment. A [`Loader`] offers other sources.
     pub fn load() -> Result<Self, ConfigError> {
         Loader::new().load()
-    }
-
-    /// The files that were read, weakest first.
-    pub fn files(&self) -> &[PathBuf] {
-        &self.files
     }
 
     /// The active profiles, weakest first.

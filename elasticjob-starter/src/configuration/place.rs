@@ -2,13 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use elasticjob_core::settings::loose;
-
 use super::{
     Configuration, Origin,
     document::{Step, steps},
     tree::{Given, Key, Node},
-    variables::Remainder,
+    variables::{Remainder, letters_of},
 };
 
 #[derive(Clone, Default)]
@@ -108,7 +106,7 @@ impl<'a> Place<'a> {
             .for_each(|child| collect_leaves(child, child.step.to_string(), &mut leaves));
         for variable in self.variables.iter().filter(|variable| !variable.words.is_empty()) {
             let joined = variable.words.concat();
-            let is_meant = |name: &str| loose(name).replace('.', "") == joined;
+            let is_meant = |name: &str| letters_of(name) == joined;
             let at = leaves.iter().position(|(name, _)| is_meant(name)).unwrap_or_else(|| {
                 let known = known.iter().find(|name| is_meant(name));
                 let name = known.map_or_else(|| variable.words.join("."), ToString::to_string);

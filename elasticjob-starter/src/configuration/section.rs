@@ -47,11 +47,6 @@ impl Value {
 }
 
 impl<'a> Section<'a> {
-    /// The full key of this section.
-    pub fn key(&self) -> &str {
-        &self.key
-    }
-
     /// The same section, with what it reads noted in other findings.
     pub(crate) fn noting(&self, findings: &'a Findings) -> Self {
         Self { findings, ..self.clone() }
@@ -63,13 +58,13 @@ impl<'a> Section<'a> {
     }
 
     /// Whether this key has no value, or an empty one. A wrong value counts as set.
-    pub fn is_unset(&self) -> bool {
+    pub(crate) fn is_unset(&self) -> bool {
         let is_blank = |value: Value| split_list(&value.text).next().is_none();
         self.joined_value().is_ok_and(|value| value.is_none_or(is_blank))
     }
 
     /// Where this section, or its value, was written.
-    pub fn origin(&self) -> Origin {
+    pub(crate) fn origin(&self) -> Origin {
         self.place.origin()
     }
 
@@ -110,7 +105,7 @@ impl<'a> Section<'a> {
     }
 
     /// Notes a warning about a key.
-    pub fn warn(&self, name: &str, message: impl fmt::Display) {
+    pub(crate) fn warn(&self, name: &str, message: impl fmt::Display) {
         let section = self.section(name);
         self.findings.warn(&section.origin(), format_args!("{}: {message}", section.key));
     }
@@ -125,7 +120,8 @@ impl<'a> Section<'a> {
         self.read(name, true, |text| Ok::<_, String>(text.into()))
     }
 
-    /// A value of any type. `parse` gets the text without spaces or quotes around it, and its error should name the fix.
+    /// A value of any type. `parse` gets the text without spaces or quotes around it, and its
+    /// error should name the fix.
     pub fn parse<T, E: fmt::Display>(
         &self,
         name: &str,
@@ -158,14 +154,14 @@ impl<'a> Section<'a> {
     }
 
     /// A duration with its unit, such as `30s` or `5m`.
-    pub fn duration(&self, name: &str) -> Option<Duration> {
+    pub(crate) fn duration(&self, name: &str) -> Option<Duration> {
         self.parse(name, parse_duration)
     }
 
     /// A list, written as one or as text with commas.
     pub fn list(&self, name: &str) -> Vec<String> {
         let section = self.section(name);
-        let Some(value) = section.noted(section.joined_value()) else { return Vec::new() };
+        let Some(value) = self.findings.noted(section.joined_value()) else { return Vec::new() };
         section.record(&value);
         split_list(&value.text).map(str::to_owned).collect()
     }
@@ -178,7 +174,7 @@ impl<'a> Section<'a> {
     ) -> Option<T> {
         let section = self.section(name);
         let mut value =
-            section.noted(section.value()).filter(|value| !value.text.trim().is_empty())?;
+            self.findings.noted(section.value()).filter(|value| !value.text.trim().is_empty())?;
         value.is_secret |= is_secret;
         section.record(&value);
         parse(&value.text).map_err(|error| self.reject(name, value.masked_in(error))).ok()
@@ -186,13 +182,6 @@ impl<'a> Section<'a> {
 
     fn record(&self, value: &Value) {
         self.findings.record(self.key.clone(), value.shown(), &value.origin);
-    }
-
-    pub(super) fn noted(&self, read: Result<Option<Value>, Problem>) -> Option<Value> {
-        read.unwrap_or_else(|Problem { origin, message }| {
-            self.findings.error(&origin, message);
-            None
-        })
     }
 
     /// This key's own value.

@@ -3,6 +3,8 @@
 
 use std::sync::Arc;
 
+use elasticjob_core::settings::loose;
+
 use super::Origin;
 
 #[derive(Clone)]
@@ -26,6 +28,11 @@ impl Variable {
     pub fn whole(&self) -> Option<Remainder<'_>> {
         (!self.words.is_empty()).then_some(Remainder { variable: self, words: &self.words })
     }
+}
+
+/// As much of a name as a variable can spell: it cannot tell a dot from a dash or a capital.
+pub(crate) fn letters_of(name: &str) -> String {
+    loose(name).replace('.', "")
 }
 
 fn words(name: &str) -> Vec<String> {
