@@ -5,7 +5,7 @@ use std::time::Duration;
 use elasticjob_core::{ops::Operations, registry::Embedded};
 use elasticjob_starter::{JobFunction, ShardingContext, configuration::Loader};
 
-use super::{arguments::Serve, serve};
+use super::serve;
 use crate::{
     Console, Settings,
     failure::{Failure, Kind},
@@ -14,9 +14,8 @@ use crate::{
 /// They only name the instances. Nothing connects to them.
 const SERVERS: [&str; 3] = ["192.0.2.11", "192.0.2.12", "192.0.2.13"];
 
-pub(super) async fn run(options: &Serve) -> Result<(), Failure> {
-    // Only the console's own keys count, so that a demo never touches a real cluster's history.
-    let Settings { listen, access } = Settings::read(&options.overriding(Loader::new()).load()?)?;
+/// Only the console's own keys count, so that a demo never touches a real cluster's history.
+pub(super) async fn run(Settings { listen, access }: Settings) -> Result<(), Failure> {
     let listener = serve::bind(listen).await?;
     let registry = Embedded::new();
     let directory = tempfile::tempdir()?;

@@ -88,7 +88,9 @@ async fn run(command: Command, source: &Source, output: Output) -> Result<(), Fa
             let console = console.history(History::from_configuration(&configuration)?);
             serve::serve(console, serve::bind(listen).await?).await
         }
-        Command::Demo(options) => demo::run(&options).await,
+        Command::Demo(options) => {
+            demo::run(Settings::read(&options.overriding(source.loader()).load()?)?).await
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "elasticjob", &mut script);

@@ -160,7 +160,19 @@ fn the_command_takes_its_password_and_read_only_mode_from_the_settings() {
     for path in ["/api/v1/jobs/syncOrders/pause", "/action", "/jobs/syncOrders/settings"] {
         site.post(path, "").says(403, "read-only");
     }
-    assert!(!demo.log().contains("admin:007"));
+    for form in ["admin:007".to_owned(), BASE64_STANDARD.encode("admin:007")] {
+        assert!(!demo.log().contains(&form));
+    }
+}
+
+#[test]
+fn the_demo_takes_its_password_from_the_file_that_it_is_given() {
+    let directory = tempfile::tempdir().unwrap();
+    let file = directory.path().join("console.yml");
+    std::fs::write(&file, "elasticjob.console.password: hunter2").unwrap();
+    let (_demo, site) = serve(elasticjob(&["demo", "--config"]).arg(file));
+    site.get("/").says(401, "password");
+    signed_in(&site, "admin:hunter2").get("/").says(200, "syncOrders");
 }
 
 #[test]
