@@ -207,7 +207,7 @@ pub(crate) fn canonical_keys<'a>(
 ) -> Result<Vec<String>, Failure> {
     let mut canonical = Vec::new();
     for key in keys {
-        let key = canonical_key(key).map_err(|error| Kind::Invalid.because(error))?;
+        let key = canonical_key(key).map_err(Failure::invalid)?;
         if canonical.contains(&key) {
             return Err(Kind::Invalid.because(format_args!("{key} is given twice: keep one")));
         }

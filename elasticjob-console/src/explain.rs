@@ -28,7 +28,7 @@ impl Explanation {
         if count > MAX_FIRES {
             return Err(Kind::Invalid.because(format_args!("ask for at most {MAX_FIRES} fires")));
         }
-        let schedule = Schedule::new(cron, zone).map_err(|error| Kind::Invalid.because(error))?;
+        let schedule = Schedule::new(cron, zone).map_err(Failure::invalid)?;
         let fires =
             std::iter::successors(schedule.next_after(after), |fire| schedule.next_after(*fire));
         let in_zone = |fire: DateTime<Utc>| fire.with_timezone(&schedule.zone()).fixed_offset();

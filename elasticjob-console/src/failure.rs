@@ -40,6 +40,12 @@ impl Kind {
     }
 }
 
+impl Failure {
+    pub fn invalid(message: impl Display) -> Self {
+        Kind::Invalid.because(message)
+    }
+}
+
 impl From<OpsError> for Failure {
     fn from(error: OpsError) -> Self {
         use OpsError::*;

@@ -5,7 +5,10 @@ use std::{sync::Arc, time::Duration};
 use axum::{
     Json, Router,
     body::Bytes,
-    extract::{Path, State, rejection::BytesRejection},
+    extract::{
+        Path, State,
+        rejection::{BytesRejection, PathRejection},
+    },
     http::StatusCode,
     response::{IntoResponse, Response},
     routing::{any, get, post},
@@ -31,6 +34,8 @@ const MAX_WAIT: Duration = Duration::from_hours(1);
 
 type Shared = State<Arc<Console>>;
 type Reply = Result<Response, Failure>;
+/// Axum would answer a rejection itself, in plain text.
+type InPath<T> = Result<Path<T>, PathRejection>;
 
 pub(super) fn routes() -> Router<Arc<Console>> {
     let unknown = async || Kind::NotFound.because("the API has no such address");
@@ -57,7 +62,8 @@ async fn jobs(State(console): Shared, query: Fields) -> Reply {
     Ok(Json(filter.summaries(&console.cluster().await?.list().await?)?).into_response())
 }
 
-async fn job(State(console): Shared, Path(job): Path<String>) -> Reply {
+async fn job(State(console): Shared, path: InPath<String>) -> Reply {
+    let Path(job) = path.map_err(Failure::invalid)?;
     Ok(Json(console.cluster().await?.get(&job).await?).into_response())
 }
 
@@ -93,11 +99,12 @@ async fn cron(query: Fields) -> Reply {
 
 async fn act(
     State(console): Shared,
-    Path(path): Path<Vec<(String, String)>>,
+    path: InPath<Vec<(String, String)>>,
     query: Fields,
     body: Result<Bytes, BytesRejection>,
 ) -> Reply {
-    let action = read_action(path, &body.map_err(|error| Kind::Invalid.because(error))?)?;
+    let Path(path) = path.map_err(Failure::invalid)?;
+    let action = read_action(path, &body.map_err(Failure::invalid)?)?;
     let wait = read_wait(&query, &action)?;
     let mut done = console.perform(&action).await?;
     if let Some(limit) = wait {

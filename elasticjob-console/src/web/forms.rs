@@ -88,7 +88,7 @@ impl Fields {
 }
 
 pub(super) fn action(fields: Map<String, Value>) -> Result<Action, Failure> {
-    serde_json::from_value(fields.into()).map_err(|error| Kind::Invalid.because(error))
+    serde_json::from_value(fields.into()).map_err(Failure::invalid)
 }
 
 /// The query string.

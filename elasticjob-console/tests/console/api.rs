@@ -87,6 +87,9 @@ fn bad_requests_are_explained_and_change_nothing() {
     site.post("/api/v1/all-jobs/remove", "").says(400, "missing field `job`");
     site.get("/api/v1/jobs/order").says(404, "did you mean orders");
     site.get("/api/v1/jobs/orders%2Fconfig").says(400, "cannot");
+    for reply in [site.get("/api/v1/jobs/%FF"), site.post("/api/v1/jobs/%FF/pause", "")] {
+        assert_eq!(reply.json(400)["error"], "invalid");
+    }
     site.get("/api/v1/jobs?health=sick").says(400, "one of");
     site.get("/api/v1/jobs?servers=x").says(400, "unknown field");
     site.get("/api/v2/jobs").says(404, "no such address");

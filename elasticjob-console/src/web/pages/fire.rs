@@ -16,13 +16,13 @@ use super::{
 };
 use crate::{
     action::Action,
-    failure::{Failure, Kind},
+    failure::Failure,
     runs::{Run, State},
     words,
 };
 
 fn parse(fire: &str) -> Result<FireId, Failure> {
-    fire.parse().map_err(|error| Kind::Invalid.because(error))
+    fire.parse().map_err(Failure::invalid)
 }
 
 /// What has ended holds still, since the next fire could take its record from under the reader.
