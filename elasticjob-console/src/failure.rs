@@ -46,6 +46,19 @@ impl Failure {
     }
 }
 
+/// The choice that is called `given`, for the filter called `what`.
+pub(crate) fn one_of<T: Copy>(
+    what: &str,
+    given: &str,
+    choices: &[T],
+    name: fn(T) -> &'static str,
+) -> Result<T, Failure> {
+    choices.iter().copied().find(|choice| name(*choice) == given).ok_or_else(|| {
+        let known = choices.iter().copied().map(name).collect::<Vec<_>>().join(", ");
+        Kind::Invalid.because(format_args!("{what} is one of {known}, not {given:?}"))
+    })
+}
+
 impl From<OpsError> for Failure {
     fn from(error: OpsError) -> Self {
         use OpsError::*;

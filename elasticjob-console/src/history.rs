@@ -10,7 +10,7 @@ use elasticjob_starter::history::{History, HistoryError, Query};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    failure::{Failure, Kind},
+    failure::{Failure, Kind, one_of},
     runs::Run,
 };
 
@@ -60,6 +60,7 @@ impl HistoryFilter {
                  for the instances",
             )
         })?;
+        let status = |name| one_of("status", name, &STATUSES, Status::as_str);
         let query = Query {
             job: self.job.clone(),
             status: self.status.as_deref().map(status).transpose()?,
@@ -80,13 +81,6 @@ impl From<HistoryError> for Failure {
         let is_invalid = matches!(error, HistoryError::BadQuery(_));
         if is_invalid { Kind::Invalid } else { Kind::Unreachable }.because(error)
     }
-}
-
-fn status(name: &str) -> Result<Status, Failure> {
-    STATUSES.into_iter().find(|status| status.as_str() == name).ok_or_else(|| {
-        let known = STATUSES.map(Status::as_str).join(", ");
-        Kind::Invalid.because(format_args!("status is one of {known}, not {name:?}"))
-    })
 }
 
 /// A time with an offset, a date or time in `zone`, or an age.

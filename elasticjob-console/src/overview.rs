@@ -10,7 +10,7 @@ use elasticjob_core::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    failure::{Failure, Kind},
+    failure::{Failure, one_of},
     words,
 };
 
@@ -31,12 +31,8 @@ pub(crate) struct JobFilter {
 
 impl JobFilter {
     pub fn health(&self) -> Result<Option<Health>, Failure> {
-        let Some(name) = &self.health else { return Ok(None) };
-        let found = BY_URGENCY.into_iter().find(|health| health.as_str() == name);
-        found.map(Some).ok_or_else(|| {
-            let known = BY_URGENCY.map(Health::as_str).join(", ");
-            Kind::Invalid.because(format_args!("health is one of {known}, not {name:?}"))
-        })
+        let health = |name| one_of("health", name, &BY_URGENCY, Health::as_str);
+        self.health.as_deref().map(health).transpose()
     }
 
     pub fn matches_search(&self, job: &JobStatus) -> bool {

@@ -73,19 +73,17 @@ impl From<Row> for Run {
 
 impl Run {
     fn unstarted(job: &str, fire: FireId, shard: u32, state: State) -> Self {
-        let (source, instance, started, ended, message) = Default::default();
-        let (job, fire) = (job.to_owned(), Some(fire));
         Self {
-            job,
-            fire,
+            job: job.to_owned(),
+            fire: Some(fire),
             shard,
             attempt: Some(0),
             state,
-            source,
-            instance,
-            started,
-            ended,
-            message,
+            source: None,
+            instance: None,
+            started: None,
+            ended: None,
+            message: None,
         }
     }
 

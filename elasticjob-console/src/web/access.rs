@@ -63,7 +63,11 @@ impl Access {
         let host = self.check_host(request)?;
         check_site(request, &host)?;
         self.check_caller(request)?;
-        match self.is_read_only && !is_reading(request) {
+        if is_reading(request) { Ok(()) } else { self.check_may_change() }
+    }
+
+    pub(super) fn check_may_change(&self) -> Result<(), Failure> {
+        match self.is_read_only {
             true => Err(Kind::Forbidden.because("this console is read-only")),
             false => Ok(()),
         }

@@ -19,8 +19,17 @@ impl Fields {
         Self(serde_urlencoded::from_str(text).unwrap_or_default())
     }
 
+    pub fn of_query(request: &Parts) -> Self {
+        Self::parse(request.uri.query().unwrap_or_default())
+    }
+
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.iter().find(|(given, _)| given == name).map(|(_, value)| value.as_str())
+    }
+
+    /// A field's value, unless it was left blank.
+    pub fn get_filled(&self, name: &str) -> Option<&str> {
+        self.get(name).filter(|value| !value.is_empty())
     }
 
     /// Removes a field, and returns its value unless that is empty.
@@ -91,11 +100,10 @@ pub(super) fn action(fields: Map<String, Value>) -> Result<Action, Failure> {
     serde_json::from_value(fields.into()).map_err(Failure::invalid)
 }
 
-/// The query string.
 impl<S: Sync> FromRequestParts<S> for Fields {
     type Rejection = Failure;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Failure> {
-        Ok(Self::parse(parts.uri.query().unwrap_or_default()))
+        Ok(Self::of_query(parts))
     }
 }

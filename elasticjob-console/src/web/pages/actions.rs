@@ -12,9 +12,7 @@ use crate::{
 
 pub(super) async fn ask(visit: Visit) -> Page {
     let action = visit.query.to_action()?;
-    if !visit.can_change() {
-        return Err(Kind::Forbidden.because("this console is read-only"));
-    }
+    visit.console.access.check_may_change()?;
     let question = action.question().ok_or(Kind::Invalid.because("this action needs no page"))?;
     Ok(confirmation(&visit, &action, &question, None))
 }

@@ -12,6 +12,7 @@ use crate::{
     overview::{BY_URGENCY, JobFilter, JobSummary},
     runs::Run,
     web::forms::Fields,
+    words,
 };
 
 const PAGE_SIZE: usize = 100;
@@ -19,7 +20,7 @@ const PAGE_SIZE: usize = 100;
 const DRAWN_SHARDS: usize = 12;
 
 pub(super) async fn show(visit: Visit) -> Page {
-    let field = |name| visit.query.get(name).filter(|text| !text.is_empty()).map(str::to_owned);
+    let field = |name| visit.query.get_filled(name).map(str::to_owned);
     let filter = JobFilter { search: field("search"), health: field("health") };
     let chosen = filter.health()?;
     let jobs = visit.console.cluster().await?.list().await?;
@@ -82,7 +83,7 @@ fn row(visit: &Visit, job: &JobStatus) -> Markup {
         tr {
             td.name {
                 a href=(visit.links.job(&job.name)) { (job.name) }
-                @if let Some(text) = summary.description { small { (crate::words::excerpt(text)) } }
+                @if let Some(text) = summary.description { small { (words::excerpt(text)) } }
             }
             td {
                 (parts::health(job.health))

@@ -82,7 +82,7 @@ impl FromRequestParts<Arc<Console>> for Visit {
         parts: &mut Parts,
         console: &Arc<Console>,
     ) -> Result<Self, Infallible> {
-        let mut query = Fields::parse(parts.uri.query().unwrap_or_default());
+        let mut query = Fields::of_query(parts);
         Ok(Self {
             console: Arc::clone(console),
             links: Links::new(parts.extensions.get().map_or("", NestedPath::as_str)),

@@ -7,7 +7,7 @@ use super::{Page, Refresh, Section, Visit, parts::Window};
 const PAGE_SIZE: usize = 500;
 
 pub(super) async fn show(visit: Visit) -> Page {
-    let job = visit.query.get("job").filter(|job| !job.is_empty());
+    let job = visit.query.get_filled("job");
     let operations = visit.console.cluster().await?;
     let (names, nodes) = tokio::try_join!(operations.job_names(), operations.dump(job))?;
     let window = Window::new(&visit, PAGE_SIZE, nodes.len());
