@@ -1,7 +1,7 @@
 //! What an action did, kept for the page that follows it. A link carries only the number, so no
 //! link can put words into the console's mouth.
 
-use std::{collections::VecDeque, hash::BuildHasher, hash::RandomState};
+use std::collections::VecDeque;
 
 use parking_lot::Mutex;
 
@@ -12,7 +12,7 @@ pub(super) struct Notices(Mutex<VecDeque<(u64, String)>>);
 
 impl Notices {
     pub fn post(&self, message: String) -> u64 {
-        let number = RandomState::new().hash_one(());
+        let number = fastrand::u64(..);
         let mut notices = self.0.lock();
         notices.truncate(KEPT - 1);
         notices.push_front((number, message));
