@@ -15,10 +15,10 @@ const DEFAULT_USERNAME: &str = "admin";
 
 /// What `elasticjob.console` says.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Settings {
     /// Where `elasticjob console` listens. It is on loopback unless there is a password.
-    pub listen: SocketAddr,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the command listens"))]
+    pub(crate) listen: SocketAddr,
     /// Who may do what.
     pub access: Access,
 }

@@ -78,12 +78,10 @@ pub(super) enum Command {
 #[derive(Debug, Subcommand)]
 pub(super) enum Look {
     /// List the jobs, with their health and next fire
-    #[command(alias = "jobs")]
     List(JobFilter),
     /// Show a job: its shards, their owners and last outcomes, and its settings
     Show { job: String },
     /// List the servers and their instances
-    #[command(alias = "servers")]
     Instances {
         /// Only those of this job
         #[arg(long)]

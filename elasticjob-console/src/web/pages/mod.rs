@@ -147,7 +147,7 @@ impl Visit {
                         }
                         div.context {
                             @if !self.can_change() { span.tag { "read-only" } }
-                            span.namespace title="Namespace" { "/" (namespace) }
+                            span title="Namespace" { "/" (namespace) }
                             span #pulse title="This page refreshes itself" hidden { "live" }
                         }
                     }
