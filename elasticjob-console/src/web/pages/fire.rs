@@ -10,9 +10,9 @@ use elasticjob_core::{
 use maud::{Markup, html};
 
 use super::{
-    Page, Refresh, Section, Visit,
+    Page, Refresh, Section, Visit, Window,
     job::SHARDS_PER_PAGE,
-    parts::{self, Window, button},
+    parts::{self, button},
 };
 use crate::{
     action::Action,

@@ -8,8 +8,8 @@ use elasticjob_core::{
 use maud::{Markup, html};
 
 use super::{
-    Page, Refresh, Section, Visit, grid, instances,
-    parts::{self, Window, button},
+    Page, Refresh, Section, Visit, Window, grid, instances,
+    parts::{self, button},
 };
 use crate::{action::Action, explain, overview::JobSummary, runs::Run, words};
 

@@ -3,10 +3,7 @@
 use elasticjob_core::{fire::FireId, ops::JobStatus};
 use maud::{Markup, html};
 
-use super::{
-    Page, Refresh, Section, Visit,
-    parts::{self, Window},
-};
+use super::{Page, Refresh, Section, Visit, Window, parts};
 use crate::{
     explain,
     overview::{BY_URGENCY, JobFilter, JobSummary},

@@ -1,7 +1,5 @@
 //! Pieces that several pages share.
 
-use std::ops::Range;
-
 use chrono::{DateTime, Utc};
 use elasticjob_core::{ops::Health, schedule::Zone};
 use maud::{Markup, html};
@@ -89,35 +87,6 @@ pub(super) fn button(visit: &Visit, class: &str, label: &str, action: &Action) -
         } @else {
             form.inline method="post" action=(target) {
                 (hidden(&fields)) button.button.(class) { (label) }
-            }
-        }
-    }
-}
-
-/// The part of a long list that the query's `from` selects.
-pub(super) struct Window {
-    pub range: Range<usize>,
-    size: usize,
-    total: usize,
-}
-
-impl Window {
-    pub fn new(visit: &Visit, size: usize, total: usize) -> Self {
-        let start = visit.offset("from").min(total.saturating_sub(1)) / size * size;
-        Self { range: start..total.min(start + size), size, total }
-    }
-
-    pub fn pager(&self, visit: &Visit, noun: &str) -> Markup {
-        let Range { start, end } = self.range;
-        html! {
-            @if self.total > self.size {
-                nav.pager aria-label="Pages" {
-                    span.muted { (start + 1) " to " (end) " of " (words::count(self.total, noun)) }
-                    @if start > 0 {
-                        a.button href=(visit.varied("from", start - self.size)) { "Previous" }
-                    }
-                    @if end < self.total { a.button href=(visit.varied("from", end)) { "Next" } }
-                }
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use maud::html;
 
-use super::{Page, Refresh, Section, Visit, parts::Window};
+use super::{Page, Refresh, Section, Visit, Window};
 
 const PAGE_SIZE: usize = 500;
 
