@@ -5,13 +5,13 @@ use std::{
     os::unix::{fs::chown, process::CommandExt},
     path::PathBuf,
     process::Command,
-    sync::{Arc, Mutex, PoisonError, Weak},
+    sync::{Arc, Mutex},
 };
 
 use sqlx::{AssertSqlSafe, Connection, MySqlConnection, PgConnection, Row, SqliteConnection};
 use tempfile::TempDir;
 
-use crate::{Port, Process, Signal, wait_until};
+use crate::{Port, Process, Signal, sharing::Shared, wait_until};
 
 /// The user of both servers.
 pub const USER: &str = "tester";
@@ -40,12 +40,9 @@ pub struct DatabaseServer {
 
 impl DatabaseServer {
     /// One that the tests which run at this moment share.
-    pub fn shared(kind: Kind) -> Arc<Self> {
-        static SERVERS: [Mutex<Weak<DatabaseServer>>; 3] = [const { Mutex::new(Weak::new()) }; 3];
-        let mut slot = SERVERS[kind as usize].lock().unwrap_or_else(PoisonError::into_inner);
-        let server = slot.upgrade().unwrap_or_else(|| Self::start(kind));
-        *slot = Arc::downgrade(&server);
-        server
+    fn shared(kind: Kind) -> Arc<Self> {
+        static SERVERS: [Shared<DatabaseServer>; 3] = [const { Shared::new() }; 3];
+        SERVERS[kind as usize].get_or_start(|| Self::start(kind))
     }
 
     /// One of the caller's own, which it may stop.

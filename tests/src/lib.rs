@@ -13,6 +13,7 @@ mod process;
 mod proxy;
 mod scrape;
 mod server;
+mod sharing;
 mod wait;
 
 pub use certificates::Certificates;

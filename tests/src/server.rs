@@ -7,12 +7,13 @@ use std::{
     net::TcpStream,
     path::PathBuf,
     process::Command,
+    sync::Arc,
     time::Duration,
 };
 
 use tempfile::TempDir;
 
-use crate::{Inspector, Port, Process, wait_for, wait_until};
+use crate::{Inspector, Port, Process, sharing::Shared, wait_for, wait_until};
 
 /// The folder into which `tests/run` downloads.
 pub fn test_tools() -> PathBuf {
@@ -59,6 +60,12 @@ impl Server {
         let mut server = Self::new(options, None);
         server.restart();
         server
+    }
+
+    /// The one that the tests which run at this moment share, each in a namespace of its own.
+    pub fn shared() -> Arc<Self> {
+        static SERVER: Shared<Server> = Shared::new();
+        SERVER.get_or_start(|| Arc::new(Self::start()))
     }
 
     /// `127.0.0.1:{port}`.

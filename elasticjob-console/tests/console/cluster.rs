@@ -2,7 +2,7 @@
 
 use std::{
     process::{Command, Stdio},
-    sync::{Arc, Weak},
+    sync::Arc,
 };
 
 use elasticjob_core::{fire::FireId, ops::JobStatus};
@@ -66,15 +66,6 @@ pub struct Cluster {
     calls: Calls,
 }
 
-/// Tests that run at the same time share a server, each in a namespace of its own.
-fn shared_zookeeper() -> Arc<Server> {
-    static SERVER: Mutex<Weak<Server>> = Mutex::new(Weak::new());
-    let mut shared = SERVER.lock();
-    let server = shared.upgrade().unwrap_or_else(|| Arc::new(Server::start()));
-    *shared = Arc::downgrade(&server);
-    server
-}
-
 impl Cluster {
     pub fn start(namespace: &str) -> Self {
         Self::start_with(namespace, |_| String::new())
@@ -82,7 +73,7 @@ impl Cluster {
 
     /// `more` gives further lines for application.yml, which is in the directory that it is told.
     pub fn start_with(namespace: &str, more: impl FnOnce(&TempDir) -> String) -> Self {
-        let (zookeeper, directory) = (shared_zookeeper(), TempDir::new().unwrap());
+        let (zookeeper, directory) = (Server::shared(), TempDir::new().unwrap());
         let center =
             format!("{{ serverLists: '{}', namespace: {namespace} }}", zookeeper.address());
         let yaml = format!("elasticjob:\n  regCenter: {center}{JOBS}{}", more(&directory));

@@ -40,7 +40,7 @@ async fn runners(instances: &[&Runtime]) -> Vec<String> {
 #[tokio::test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 async fn instances_with_one_address_and_pid_stay_distinct() {
-    let server = shared_server();
+    let server = Server::shared();
     let fleet = Fleet::new(&server.address());
     let [first, second] = [(); 2].map(|()| instance(&fleet, Ipv4Addr::LOCALHOST));
     tokio::try_join!(first.ready(), second.ready()).unwrap();
@@ -100,7 +100,7 @@ async fn five_hundred_restarts_on_fresh_addresses_leave_no_litter() {
 #[test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 fn ninety_jobs_of_one_shard_spread_over_three_workers() {
-    let server = shared_server();
+    let server = Server::shared();
     let names: Vec<_> = (0..90).map(|number| format!("report{number}")).collect();
     let fleet = names.iter().fold(Fleet::new(&server.address()), |it, name| it.job(name, &[]));
     let workers = [(); 3].map(|()| fleet.worker().env(SESSION, "60000").spawn());

@@ -4,9 +4,12 @@ use std::collections::BTreeSet;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use elasticjob_core::fire::{FireId, Skip, SkipReason};
-use elasticjob_tests::fleet::{
-    Breach::{Doubled, Lost, MixedFire, Overlap},
-    *,
+use elasticjob_tests::{
+    Server,
+    fleet::{
+        Breach::{Doubled, Lost, MixedFire, Overlap},
+        *,
+    },
 };
 
 use crate::support::*;
@@ -19,7 +22,7 @@ fn breaches(history: &History, until: DateTime<Utc>) -> Vec<Breach> {
 #[test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 fn workers_that_do_not_share_a_namespace_are_caught() {
-    let server = shared_server();
+    let server = Server::shared();
     let fleet = fleet_on(&server, &[EVERY_TWO_SECONDS, script("steps=15")]);
     let [mut first] = start_plain(&fleet);
     let stray = |suffix| {

@@ -2,14 +2,14 @@
 
 use chrono::{TimeDelta, Utc};
 use elasticjob_core::fire::SkipReason;
-use elasticjob_tests::fleet::*;
+use elasticjob_tests::{Server, fleet::*};
 
 use crate::support::*;
 
 #[test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 fn a_twenty_second_shard_delays_neither_the_others_nor_a_join() {
-    let server = shared_server();
+    let server = Server::shared();
     let fleet = fleet_on(&server, &[EVERY_TWO_SECONDS, CATCH_UP_ALL, script("gated only=0")]);
     let [first, second] = start_plain(&fleet);
     let slow = fleet.attempt("the slow shard", |attempt| attempt.run.item == 0);
@@ -34,7 +34,7 @@ fn a_twenty_second_shard_delays_neither_the_others_nor_a_join() {
 #[test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 fn a_busy_shard_runs_its_latest_missed_fire_and_reports_the_others() {
-    let server = shared_server();
+    let server = Server::shared();
     let fleet = Fleet::new(&server.address()).job(JOB, &[EVERY_SECOND, script("gated")]);
     let worker = fleet.worker().spawn();
     let busy = fleet.attempt("the first run", |_| true);
@@ -59,7 +59,7 @@ fn a_busy_shard_runs_its_latest_missed_fire_and_reports_the_others() {
 #[test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 fn handlers_that_block_the_whole_runtime_keep_the_session() {
-    let server = shared_server();
+    let server = Server::shared();
     // Each worker has two threads, and gets two shards.
     let fleet = fleet_on(&server, &[("shardingTotalCount", "4"), script("steps=1 step=10s hog")]);
     let workers = [(); 2].map(|()| fleet.worker().spawn());

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
-use elasticjob_tests::fleet::*;
+use elasticjob_tests::{Server, fleet::*};
 
 use crate::support::*;
 
 #[test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 fn a_slow_clock_does_not_repeat_the_runs_of_a_peer_that_left() {
-    let server = shared_server();
+    let server = Server::shared();
     let fleet = fleet_on(&server, &[]);
     let [mut punctual, slow] = start(&fleet, [fleet.worker(), fleet.worker().clock_offset(-2000)]);
     let operator = Operator::of(&fleet);
@@ -33,7 +33,7 @@ fn a_slow_clock_does_not_repeat_the_runs_of_a_peer_that_left() {
 #[test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 fn short_runs_start_once_while_skewed_workers_come_and_go() {
-    let server = shared_server();
+    let server = Server::shared();
     let fleet = fleet_on(&server, &[EVERY_SECOND, CATCH_UP_ALL]);
     let skewed = |turn: usize| fleet.worker().clock_offset([750, -750][turn % 2]);
     let mut workers = start(&fleet, [0, 1, 2].map(skewed));
@@ -53,7 +53,7 @@ fn short_runs_start_once_while_skewed_workers_come_and_go() {
 #[test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 fn a_daily_job_stays_idle_when_its_owner_restarts() {
-    let server = shared_server();
+    let server = Server::shared();
     let fleet = fleet_on(&server, &[]);
     let ([mut owner], operator) = (start_plain(&fleet), Operator::of(&fleet));
     finished(&fleet, JOB, schedule_daily_fire(&operator, JOB));
@@ -69,7 +69,7 @@ fn a_daily_job_stays_idle_when_its_owner_restarts() {
 #[test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 fn registering_a_job_fires_nothing() {
-    let server = shared_server();
+    let server = Server::shared();
     let daily = |hours, seconds| {
         daily_at(Utc::now() + TimeDelta::hours(hours) + TimeDelta::seconds(seconds))
     };

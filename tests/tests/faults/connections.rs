@@ -41,7 +41,7 @@ fn a_hundred_jobs_fire_again_after_each_of_twenty_expiries() {
 
 /// Breaks the link of one of two workers for longer than its session.
 fn partition(sever: fn(&Proxy)) {
-    let server = shared_server();
+    let server = Server::shared();
     let proxy = Proxy::start(&server.address());
     let fleet = fleet_on(&server, &[script("gated checkpoint=each")])
         .job("heedful", &[("shardingTotalCount", "2"), script("gated")])
@@ -89,7 +89,7 @@ fn runs_behind_a_silent_link_stop_before_their_successors_start() {
 #[test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 fn blips_cancel_nothing_and_checkpoints_wait_them_out() {
-    let server = shared_server();
+    let server = Server::shared();
     let proxy = Proxy::start(&server.address());
     let fleet = fleet_on(&server, &[script("gated checkpoint=each")]);
     let _workers = start(&fleet, [fleet.worker().via(&proxy.address()), fleet.worker()]);
@@ -115,7 +115,7 @@ fn blips_cancel_nothing_and_checkpoints_wait_them_out() {
 #[test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 fn a_result_reached_offline_is_recorded_from_the_next_session() {
-    let server = shared_server();
+    let server = Server::shared();
     let proxy = Proxy::start(&server.address());
     let fleet = fleet_on(&server, &[script("gated")]);
     let (_worker, operator) =
@@ -140,7 +140,7 @@ fn a_result_reached_offline_is_recorded_from_the_next_session() {
 #[test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 fn lost_replies_to_claims_and_results_repeat_and_strand_nothing() {
-    let server = shared_server();
+    let server = Server::shared();
     let proxy = Proxy::start(&server.address());
     let fleet = fleet_on(&server, &[script("gated")]);
     let (_worker, operator) =

@@ -1,14 +1,14 @@
 //! Workers that die or freeze.
 
 use chrono::TimeDelta;
-use elasticjob_tests::{fleet::*, wait_until};
+use elasticjob_tests::{Server, fleet::*, wait_until};
 
 use crate::support::*;
 
 #[test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 fn the_leader_killed_a_second_before_a_fire_loses_no_run() {
-    let server = shared_server();
+    let server = Server::shared();
     let fleet = fleet_on(&server, &[]);
     let (mut workers, operator) = (start_plain::<3>(&fleet), Operator::of(&fleet));
     let leader = server.inspector().get(&fleet.path("orders/leader/election/instance")).unwrap();
@@ -30,7 +30,7 @@ fn the_leader_killed_a_second_before_a_fire_loses_no_run() {
 #[test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 fn runs_killed_midway_restart_from_their_checkpoints() {
-    let server = shared_server();
+    let server = Server::shared();
     let fleet = fleet_on(&server, &[script("gated checkpoint=each")]);
     let [mut victim, _second, _third] = start_plain(&fleet);
     let runs = under_way(&fleet, &Operator::of(&fleet), JOB);
@@ -52,7 +52,7 @@ fn runs_killed_midway_restart_from_their_checkpoints() {
 #[test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 fn a_successor_killed_as_well_leaves_no_stale_running_mark() {
-    let server = shared_server();
+    let server = Server::shared();
     let fleet = fleet_on(&server, &[script("gated checkpoint=each")]);
     let (mut workers, operator) = (start_plain::<3>(&fleet), Operator::of(&fleet));
     let mut attempt = under_way(&fleet, &operator, JOB).remove(0);
@@ -78,7 +78,7 @@ fn a_successor_killed_as_well_leaves_no_stale_running_mark() {
 #[test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 fn a_worker_frozen_past_its_session_is_fenced_off_and_rejoins() {
-    let server = shared_server();
+    let server = Server::shared();
     // Nothing can stop this handler, so it reaches its next checkpoint after the thaw.
     let fleet = fleet_on(&server, &[script("gated checkpoint=each deaf blocking")]);
     let [mut frozen, other] = start_plain(&fleet);

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use chrono::{TimeDelta, Utc};
-use elasticjob_tests::{Signal, fleet::*};
+use elasticjob_tests::{Server, Signal, fleet::*};
 
 use crate::support::*;
 
@@ -17,7 +17,7 @@ fn patient<'a>(fleet: &'a Fleet, shutdown_timeout: &str) -> Launch<'a> {
 #[test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 fn a_rolling_restart_loses_and_repeats_nothing() {
-    let server = shared_server();
+    let server = Server::shared();
     let fleet = fleet_on(&server, &[EVERY_TWO_SECONDS, CATCH_UP_ALL, script("steps=4")]);
     let mut workers = start_plain::<3>(&fleet);
     fire_after(&fleet, JOB, Utc::now());
@@ -38,7 +38,7 @@ fn a_rolling_restart_loses_and_repeats_nothing() {
 #[test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 fn a_fire_during_a_redeployment_of_the_whole_fleet_runs_on_its_return() {
-    let server = shared_server();
+    let server = Server::shared();
     let fleet = fleet_on(&server, &[]);
     let (mut old, operator) = (start_plain::<3>(&fleet), Operator::of(&fleet));
     let fire = schedule_daily_fire(&operator, JOB);
@@ -57,7 +57,7 @@ fn a_fire_during_a_redeployment_of_the_whole_fleet_runs_on_its_return() {
 #[test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 fn one_long_run_is_carried_to_its_end_through_five_drains() {
-    let server = shared_server();
+    let server = Server::shared();
     // It saves only when cancelled, so each drain must leave it the time.
     let settings = [("shardingTotalCount", "1"), script("gated checkpoint=cancel")];
     let fleet = fleet_on(&server, &settings);
@@ -85,7 +85,7 @@ fn one_long_run_is_carried_to_its_end_through_five_drains() {
 #[test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 fn a_drain_hands_over_idle_shards_at_once_and_lets_the_busy_one_finish() {
-    let server = shared_server();
+    let server = Server::shared();
     let fleet = fleet_on(&server, &[script("gated only=0")]);
     let mut workers = start(&fleet, [(); 2].map(|()| patient(&fleet, "10m")));
     let operator = Operator::of(&fleet);
@@ -110,7 +110,7 @@ fn a_drain_hands_over_idle_shards_at_once_and_lets_the_busy_one_finish() {
 /// Stops one of two workers during runs that never look for a cancellation, and expects the other
 /// to carry on with them. Returns those runs.
 fn hand_over(words: &str, shutdown_timeout: &str, stop: impl Fn(&mut Worker)) -> Vec<Attempt> {
-    let server = shared_server();
+    let server = Server::shared();
     let fleet = fleet_on(&server, &[script(&format!("gated deaf checkpoint=each {words}"))]);
     let [mut leaving, staying] = start(&fleet, [(); 2].map(|()| patient(&fleet, shutdown_timeout)));
     let runs = under_way(&fleet, &Operator::of(&fleet), JOB);
@@ -155,7 +155,7 @@ fn a_second_signal_stops_at_once_and_hands_over_too() {
 #[test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 fn blocking_code_holds_up_neither_the_exit_nor_the_hand_over() {
-    let server = shared_server();
+    let server = Server::shared();
     let fleet = fleet_on(&server, &[script("steps=1 step=10m deaf blocking")]);
     let [mut leaving, staying] = start(&fleet, [(); 2].map(|()| patient(&fleet, "3s")));
     let runs = started(&fleet, &Operator::of(&fleet), JOB);
@@ -170,7 +170,7 @@ fn blocking_code_holds_up_neither_the_exit_nor_the_hand_over() {
 #[test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 fn a_renamed_function_carries_on_its_job_beside_the_old_one() {
-    let server = shared_server();
+    let server = Server::shared();
     let fleet = fleet_on(&server, &[EVERY_TWO_SECONDS, CATCH_UP_ALL]);
     let [mut old] = start_plain(&fleet);
     fire_after(&fleet, JOB, Utc::now());

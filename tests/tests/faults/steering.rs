@@ -2,14 +2,14 @@
 
 use chrono::Utc;
 use elasticjob_core::ops::OpsError;
-use elasticjob_tests::fleet::*;
+use elasticjob_tests::{Server, fleet::*};
 
 use crate::support::*;
 
 #[test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 fn a_trigger_is_queued_or_refused_with_its_reason() {
-    let server = shared_server();
+    let server = Server::shared();
     let fleet = fleet_on(&server, &[script("gated")]);
     let (mut workers, operator) = (start_plain::<2>(&fleet), Operator::of(&fleet));
 
@@ -37,7 +37,7 @@ fn a_trigger_is_queued_or_refused_with_its_reason() {
 #[test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 fn a_trigger_accepted_for_a_worker_that_just_died_runs_on_its_replacement() {
-    let server = shared_server();
+    let server = Server::shared();
     let fleet = fleet_on(&server, &[]);
     let ([mut dead], operator) = (start_plain(&fleet), Operator::of(&fleet));
     finished(&fleet, JOB, operator.trigger(JOB).unwrap());
@@ -53,7 +53,7 @@ fn a_trigger_accepted_for_a_worker_that_just_died_runs_on_its_replacement() {
 #[test]
 #[ignore = "needs ZooKeeper; run tests/run"]
 fn a_pause_outlasts_the_replacement_of_every_worker() {
-    let server = shared_server();
+    let server = Server::shared();
     let fleet =
         fleet_on(&server, &[EVERY_SECOND, ("catchUp", "all")]).job("witness", &[EVERY_SECOND]);
     let (mut old, operator) = (start_plain::<2>(&fleet), Operator::of(&fleet));

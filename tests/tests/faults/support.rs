@@ -1,7 +1,5 @@
 //! The usual job, and the waits and checks that most tests share.
 
-use std::sync::{Arc, Mutex, Weak};
-
 use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use elasticjob_core::fire::FireId;
 use elasticjob_tests::{Server, fleet::*};
@@ -13,15 +11,6 @@ pub const EVERY_TWO_SECONDS: (&str, &str) = ("cron", "0/2 * * * * ?");
 /// A starved host then runs a fire late instead of skipping it, so counts do not depend on timing.
 pub const CATCH_UP_ALL: (&str, &str) = ("catchUp", "all");
 pub const SESSION: &str = "ELASTICJOB_REGCENTER_SESSIONTIMEOUTMILLISECONDS";
-
-/// One server for the tests that leave it alone, since a JVM is dear to start.
-pub fn shared_server() -> Arc<Server> {
-    static SHARED: Mutex<Weak<Server>> = Mutex::new(Weak::new());
-    let mut shared = SHARED.lock().unwrap();
-    let server = shared.upgrade().unwrap_or_else(|| Arc::new(Server::start()));
-    *shared = Arc::downgrade(&server);
-    server
-}
 
 /// [`JOB`] with six shards, and otherwise the defaults.
 pub fn fleet_on(server: &Server, settings: &[(&str, &str)]) -> Fleet {

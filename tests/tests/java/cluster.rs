@@ -4,7 +4,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
     path::PathBuf,
-    sync::{Arc, Mutex, Weak},
+    sync::Arc,
     time::Duration,
 };
 
@@ -69,16 +69,6 @@ pub struct Cluster {
     _server: Arc<Server>,
 }
 
-fn shared_server() -> Arc<Server> {
-    static SHARED: Mutex<Weak<Server>> = Mutex::new(Weak::new());
-    let mut shared = SHARED.lock().unwrap();
-    shared.upgrade().unwrap_or_else(|| {
-        let server = Arc::new(Server::start());
-        *shared = Arc::downgrade(&server);
-        server
-    })
-}
-
 fn now() -> i64 {
     Utc::now().timestamp_millis()
 }
@@ -97,7 +87,7 @@ impl Cluster {
     }
 
     pub fn declaring(in_rust: Settings<'_>, in_java: Settings<'_>) -> Self {
-        let server = shared_server();
+        let server = Server::shared();
         let fleet = Fleet::new(&server.address()).job(JOB, in_rust);
         fleet.open_gate();
         Self {
