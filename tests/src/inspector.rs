@@ -16,7 +16,7 @@ pub struct Inspector {
 
 impl Inspector {
     /// Connects to nothing yet.
-    pub fn new(address: &str) -> Self {
+    pub(crate) fn new(address: &str) -> Self {
         Self { address: address.to_owned(), digest: None }
     }
 

@@ -112,17 +112,12 @@ impl Server {
         self.process = Some(Process::spawn(&format!("ZooKeeper {}", self.address()), &mut java));
     }
 
-    /// Waits until the server takes clients.
-    pub fn wait_until_serving(&mut self) {
+    fn wait_until_serving(&mut self) {
         wait_until("ZooKeeper to serve", || {
-            assert_eq!(self.process().exit_status(), None, "ZooKeeper exited");
+            let process = self.process.as_mut().expect("the server is stopped");
+            assert_eq!(process.exit_status(), None, "ZooKeeper exited");
             self.role().is_some()
         });
-    }
-
-    /// The running JVM, for signals.
-    pub fn process(&mut self) -> &mut Process {
-        self.process.as_mut().expect("the server is stopped")
     }
 
     /// `standalone`, `leader` or `follower`, or nothing while the server takes no clients.

@@ -216,10 +216,9 @@ impl Audit<'_> {
             // A fire that never ran shows no count, and had at least the lowest one.
             let total = attempts.first().map(|it| it.total).or(job.counts.first().copied());
             for item in 0..total.unwrap_or(1) {
-                let has_finished = attempts.iter().any(|it| {
-                    it.run.item == item
-                        && matches!(it.ending(), Some(Ending::Done | Ending::Failed))
-                });
+                let has_finished = attempts
+                    .iter()
+                    .any(|it| it.run.item == item && it.ending() == Some(Ending::Done));
                 if !(has_finished
                     || job.has_skipped(fire, item)
                     || job.closed.contains(&(fire, item)))

@@ -88,8 +88,6 @@ pub struct Checkpoint {
 pub enum Ending {
     /// It did all its steps.
     Done,
-    /// It did all its steps, and returned the error that its script asks for.
-    Failed,
     /// It saw a cancellation, or had a checkpoint refused.
     Cancelled,
     /// The runtime dropped it.

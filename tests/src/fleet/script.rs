@@ -2,7 +2,7 @@
 
 use std::{str::FromStr, time::Duration};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, bail};
 use chrono::Utc;
 use elasticjob_core::job::ShardingContext;
 
@@ -19,7 +19,6 @@ struct Script {
     is_deaf: bool,
     hogs: bool,
     is_blocking: bool,
-    fails: bool,
 }
 
 impl FromStr for Script {
@@ -38,7 +37,6 @@ impl FromStr for Script {
                 ("deaf", "") => script.is_deaf = true,
                 ("hog", "") => script.hogs = true,
                 ("blocking", "") => script.is_blocking = true,
-                ("fail", "") => script.fails = true,
                 ("note", _) => {}
                 _ => bail!("unknown word {word:?}"),
             }
@@ -58,7 +56,6 @@ impl FromStr for Script {
 /// | `deaf` | Never looks for a cancellation |
 /// | `hog` | Blocks its thread of the async runtime during each step |
 /// | `blocking` | Runs on the blocking pool, where it cannot be dropped |
-/// | `fail` | Ends with an error |
 /// | `note=anything` | Is the same |
 pub async fn follow_script(context: ShardingContext, journal: Journal) -> anyhow::Result<()> {
     let script: Script = context.job_parameter().parse().context("the script is invalid")?;
@@ -104,7 +101,6 @@ impl Performance {
 
     async fn carry_on(mut self) -> anyhow::Result<()> {
         self.how = self.take_steps().await;
-        ensure!(self.how != Ending::Failed, "the script asks for a failure");
         Ok(())
     }
 
@@ -130,7 +126,7 @@ impl Performance {
                 return Ending::Cancelled;
             }
         }
-        if script.fails { Ending::Failed } else { Ending::Done }
+        Ending::Done
     }
 
     async fn save(&self) -> bool {
