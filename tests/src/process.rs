@@ -112,15 +112,13 @@ impl Drop for Process {
     fn drop(&mut self) {
         self.kill();
         if std::thread::panicking() {
-            let log = self.log();
-            let lines: Vec<_> = log.lines().collect();
-            let end = &lines[lines.len().saturating_sub(LOG_LINES_ON_FAILURE)..];
-            eprintln!(
-                "--- the log of {} (pid {}) ends:\n{}",
-                self.name,
-                self.pid(),
-                end.join("\n")
-            );
+            let end = last_lines(&self.log(), LOG_LINES_ON_FAILURE);
+            eprintln!("--- the log of {} (pid {}) ends:\n{end}", self.name, self.pid());
         }
     }
+}
+
+pub(crate) fn last_lines(text: &str, count: usize) -> String {
+    let lines: Vec<_> = text.lines().collect();
+    lines[lines.len().saturating_sub(count)..].join("\n")
 }

@@ -25,7 +25,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 pub use worker::{Launch, Worker};
 
-use crate::{PATIENCE, wait_for};
+use crate::{PATIENCE, process::last_lines, wait_for, wait_until};
 
 /// The session timeout of workers, unless a variable sets another.
 pub const SESSION_TIMEOUT: Duration = Duration::from_secs(4);
@@ -116,6 +116,11 @@ impl Fleet {
         fs::write(self.journal(EVERYONE).gate(), "").unwrap();
     }
 
+    /// Holds `gated` runs again.
+    pub fn close_gate(&self) {
+        fs::remove_file(self.journal(EVERYONE).gate()).unwrap();
+    }
+
     /// What has happened so far. Drop it before asking again.
     pub fn history(&self) -> Ref<'_, History> {
         {
@@ -134,6 +139,12 @@ impl Fleet {
         wait_for(what, || probe(&self.history()))
     }
 
+    /// Waits until the history meets a condition.
+    #[track_caller]
+    pub fn wait_until(&self, what: &str, mut condition: impl FnMut(&History) -> bool) {
+        wait_until(what, || condition(&self.history()));
+    }
+
     /// Waits for the first attempt that matches.
     #[track_caller]
     pub fn attempt(&self, what: &str, matches: impl Fn(&Attempt) -> bool) -> Attempt {
@@ -149,12 +160,12 @@ impl Fleet {
         workers: impl IntoIterator<Item = &'w Worker>,
     ) {
         let names: Vec<_> = workers.into_iter().map(|worker| &worker.name).collect();
-        self.wait_for(&format!("{names:?} to share the shards of {job}"), |history| {
+        self.wait_until(&format!("{names:?} to share the shards of {job}"), |history| {
             let shares: Vec<_> = names.iter().map(|name| history.shards(name, job)).collect();
             let mut items = shares.concat();
             items.sort_unstable();
             let is_even = shares.iter().all(|share| share.len() >= total as usize / names.len());
-            (is_even && items.into_iter().eq(0..total)).then_some(())
+            is_even && items.into_iter().eq(0..total)
         });
     }
 
@@ -179,9 +190,7 @@ impl Drop for Fleet {
     fn drop(&mut self) {
         if std::thread::panicking() {
             let journal = fs::read_to_string(self.journal_path()).unwrap_or_default();
-            let lines: Vec<_> = journal.lines().collect();
-            let end = &lines[lines.len().saturating_sub(LINES_ON_FAILURE)..];
-            eprintln!("--- the journal ends:\n{}", end.join("\n"));
+            eprintln!("--- the journal ends:\n{}", last_lines(&journal, LINES_ON_FAILURE));
         }
     }
 }

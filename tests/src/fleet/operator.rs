@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use elasticjob_core::{
     fire::FireId,
-    ops::{Operations, OpsError},
+    ops::{JobStatus, Operations, OpsError},
     registry::{ZooKeeper, ZooKeeperOptions},
 };
 use tokio::runtime::{Builder, Runtime};
@@ -32,6 +32,24 @@ impl Operator {
     /// Waits for any operation.
     pub fn call<T>(&self, operation: impl AsyncFnOnce(&Operations) -> T) -> T {
         self.runtime.block_on(operation(&self.operations))
+    }
+
+    /// A job as it is now.
+    #[track_caller]
+    pub fn status(&self, job: &str) -> JobStatus {
+        self.call(async |operations| operations.get(job).await).unwrap()
+    }
+
+    /// Pauses a job.
+    #[track_caller]
+    pub fn pause(&self, job: &str) {
+        self.call(async |operations| operations.pause(job).await).unwrap();
+    }
+
+    /// Resumes a job.
+    #[track_caller]
+    pub fn resume(&self, job: &str) {
+        self.call(async |operations| operations.resume(job).await).unwrap();
     }
 
     /// Triggers a job, and tells the audit to expect the fire.

@@ -105,11 +105,11 @@ fn ninety_jobs_of_one_shard_spread_over_three_workers() {
     let fleet = names.iter().fold(Fleet::new(&server.address()), |it, name| it.job(name, &[]));
     let workers = [(); 3].map(|()| fleet.worker().env(SESSION, "60000").spawn());
 
-    fleet.wait_for("each worker to own about thirty jobs", |history| {
+    fleet.wait_until("each worker to own about thirty jobs", |history| {
         let owned =
             |worker: &Worker| names.iter().map(|job| history.shards(&worker.name, job).len()).sum();
         let shares: [usize; 3] = workers.each_ref().map(owned);
         let is_even = shares.iter().all(|share| (22..=38).contains(share));
-        (is_even && shares.iter().sum::<usize>() == 90).then_some(())
+        is_even && shares.iter().sum::<usize>() == 90
     });
 }

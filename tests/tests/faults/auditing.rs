@@ -32,8 +32,8 @@ fn workers_that_do_not_share_a_namespace_are_caught() {
 
     let [mut second] =
         start(&fleet, [stray("beside").env("ELASTICJOB_JOBS_ORDERS_JOBPARAMETER", "steps=14")]);
-    fleet.wait_for("doubled and overlapping runs", |history| {
-        (breaches(history, DateTime::UNIX_EPOCH) == [Doubled, Overlap, MixedFire]).then_some(())
+    fleet.wait_until("doubled and overlapping runs", |history| {
+        breaches(history, DateTime::UNIX_EPOCH) == [Doubled, Overlap, MixedFire]
     });
 
     first.drain();

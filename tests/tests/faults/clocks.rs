@@ -16,8 +16,8 @@ fn a_slow_clock_does_not_repeat_the_runs_of_a_peer_that_left() {
     let operator = Operator::of(&fleet);
     let fire = schedule_daily_fire(&operator, JOB);
 
-    fleet.wait_for("the punctual worker's runs", |history| {
-        (history.of(JOB).filter(|run| is_done(run)).count() >= 3).then_some(())
+    fleet.wait_until("the punctual worker's runs", |history| {
+        history.of(JOB).filter(|run| is_done(run)).count() >= 3
     });
     punctual.drain();
     fleet.wait_until_shared(JOB, SHARDS, [&slow]);

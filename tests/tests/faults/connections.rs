@@ -17,10 +17,10 @@ fn a_hundred_jobs_fire_again_after_each_of_twenty_expiries() {
         names.iter().fold(Fleet::new(&proxy.address()), |it, name| it.job(name, &[EVERY_SECOND]));
     let worker = fleet.worker().env(SESSION, "60000").spawn();
     let wait_for_all = |time| {
-        fleet.wait_for("all jobs to fire", |history| {
+        fleet.wait_until("all jobs to fire", |history| {
             let recent = history.attempts.iter().rev().take_while(|it| it.started > time);
             let fired = recent.filter(|it| it.run.fire.time() > time && is_done(it));
-            (fired.map(|it| &it.run.job).collect::<BTreeSet<_>>().len() == 100).then_some(())
+            fired.map(|it| &it.run.job).collect::<BTreeSet<_>>().len() == 100
         });
     };
     wait_for_all(Utc::now());
@@ -131,7 +131,7 @@ fn a_result_reached_offline_is_recorded_from_the_next_session() {
     proxy.heal();
 
     wait_until("the results", || {
-        let status = operator.call(async |operations| operations.get(JOB).await).unwrap();
+        let status = operator.status(JOB);
         status.shards.iter().all(|shard| shard.last_success == Some(fire.time()))
     });
     assert_each_ran_once(&fleet);

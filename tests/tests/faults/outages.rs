@@ -80,7 +80,7 @@ fn jobs_return_to_an_emptied_zookeeper_with_their_edits_and_pauses() {
     let (workers, operator) = (start_plain::<3>(&fleet), Operator::of(&fleet));
     fleet.wait_until_shared("long", 1, &workers);
     fire_after(&fleet, "paused", Utc::now());
-    operator.call(async |operations| operations.pause("paused").await).unwrap();
+    operator.pause("paused");
     let paused = Utc::now();
     operator.set(JOB, "jobParameter", "note=edited").unwrap();
     let long = started(&fleet, &operator, "long").remove(0);

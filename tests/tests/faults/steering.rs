@@ -18,9 +18,9 @@ fn a_trigger_is_queued_or_refused_with_its_reason() {
     fleet.open_gate();
     finished(&fleet, JOB, fires[2]);
 
-    operator.call(async |operations| operations.pause(JOB).await).unwrap();
+    operator.pause(JOB);
     assert!(matches!(operator.trigger(JOB), Err(OpsError::Paused { .. })));
-    operator.call(async |operations| operations.resume(JOB).await).unwrap();
+    operator.resume(JOB);
     workers.iter_mut().for_each(Worker::drain);
     assert!(matches!(operator.trigger(JOB), Err(OpsError::NoInstances { .. })));
 
@@ -58,7 +58,7 @@ fn a_pause_outlasts_the_replacement_of_every_worker() {
         fleet_on(&server, &[EVERY_SECOND, ("catchUp", "all")]).job("witness", &[EVERY_SECOND]);
     let (mut old, operator) = (start_plain::<2>(&fleet), Operator::of(&fleet));
     fire_after(&fleet, JOB, Utc::now());
-    operator.call(async |operations| operations.pause(JOB).await).unwrap();
+    operator.pause(JOB);
     let paused = Utc::now();
 
     old[0].drain();
@@ -72,7 +72,7 @@ fn a_pause_outlasts_the_replacement_of_every_worker() {
     let witnessed = fire_after(&fleet, "witness", Utc::now());
     fire_after(&fleet, "witness", witnessed.time());
     let resumed = Utc::now();
-    operator.call(async |operations| operations.resume(JOB).await).unwrap();
+    operator.resume(JOB);
 
     fire_after(&fleet, JOB, resumed);
     let history = fleet.history();

@@ -42,7 +42,7 @@ pub fn daily_at(time: DateTime<Utc>) -> String {
 pub fn schedule_daily_fire(operator: &Operator, job: &str) -> FireId {
     // The slower the host is, the longer the test needs to prepare its fault.
     let asked = Utc::now();
-    operator.call(async |operations| operations.get(job).await).unwrap();
+    operator.status(job);
     let time = (Utc::now() + TimeDelta::seconds(4) + (Utc::now() - asked) * 8).trunc_subsecs(0);
     operator.set(job, "cron", &daily_at(time)).unwrap();
     FireId::scheduled(time)

@@ -209,9 +209,7 @@ impl Cluster {
     pub fn hold(&self, host: Host) {
         match host.1 {
             Kind::Java => fs::write(self.file("hold", host), "").unwrap(),
-            Kind::Rust => {
-                fs::remove_file(self.fleet.journal_path().with_extension("gate")).unwrap()
-            }
+            Kind::Rust => self.fleet.close_gate(),
         }
     }
 

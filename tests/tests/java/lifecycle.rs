@@ -95,7 +95,7 @@ fn lists_and_steers(release: &str) {
     assert_eq!(console.trigger(1), [(1, first)]);
     let operator = Operator::of(&console.cluster.fleet);
     wait_until("the disabled shard to skip the trigger", || {
-        let status = operator.call(async |operations| operations.get(JOB).await).unwrap();
+        let status = operator.status(JOB);
         status.shards[0].last.as_ref().is_some_and(|last| last.status.as_str() == "skipped")
     });
     console.call("enableShard", json!({ "item": 0 }));
@@ -127,10 +127,9 @@ fn edits_and_removes(release: &str) {
     console.call("update", json!({ "changes": changes }));
     console.cluster.wait_for_fire(3, &hosts);
     console.cluster.fleet.attempt("the new parameter", |it| it.parameter == "note=edited");
-    let operator = Operator::of(&console.cluster.fleet);
-    let status = || operator.call(async |operations| operations.get(JOB).await).unwrap();
+    let settings = Operator::of(&console.cluster.fleet).status(JOB).settings;
     for (key, value) in own {
-        assert_eq!(status().settings.get(key), Some(value), "{key} survives Java's edit");
+        assert_eq!(settings.get(key), Some(value), "{key} survives Java's edit");
     }
 
     console.call("disable", json!({}));

@@ -36,7 +36,7 @@ fn a_stored_pause_that_java_ignores() {
     cluster.tree.put(&cluster.path(&format!("servers/{}", java.address())), "ENABLED");
     assert_refuses_to_start(&mut cluster, &[], "Resume the job");
 
-    Operator::of(&cluster.fleet).call(async |operations| operations.resume(JOB).await).unwrap();
+    Operator::of(&cluster.fleet).resume(JOB);
     let rust = cluster.start(Kind::Rust, &[]);
     cluster.wait_for_fire(2, &[java, rust]);
 }

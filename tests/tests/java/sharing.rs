@@ -14,10 +14,8 @@ fn shares_through_edits(leading: Kind, following: Kind) {
 
     let operator = Operator::of(&cluster.fleet);
     for total in [2, 5] {
-        let count = total.to_string();
-        let edit = [("shardingTotalCount", Some(count.as_str()))];
         wait_until_between_fires();
-        operator.call(async |operations| operations.edit(JOB, &edit, None).await).unwrap();
+        operator.set(JOB, "shardingTotalCount", &total.to_string()).unwrap();
         cluster.wait_for_fire(total, &hosts);
     }
 
