@@ -9,7 +9,7 @@ use elasticjob_starter::{Handle, JobFunction};
 use tokio::runtime::Runtime;
 
 use crate::{
-    cluster::{Finished, elasticjob, serve},
+    command::{Finished, elasticjob, serve},
     http::Site,
 };
 

@@ -94,11 +94,12 @@ impl Browser {
         self.call("/execute/sync", json!({ "script": format!("return {expression}"), "args": [] }))
     }
 
-    /// The errors of scripts, and whatever the content security policy blocked.
-    pub fn errors(&self) -> Vec<Value> {
+    /// No script has failed, and the content security policy has blocked nothing.
+    #[track_caller]
+    pub fn assert_no_errors(&self) {
         let log = self.call("/se/log", json!({ "type": "browser" }));
-        let entries = log.as_array().unwrap().iter().cloned();
-        entries.filter(|entry| entry["level"] == "SEVERE" && entry["source"] != "network").collect()
+        let is_error = |entry: &Value| entry["level"] == "SEVERE" && entry["source"] != "network";
+        assert!(!log.as_array().unwrap().iter().any(is_error), "{log:#}");
     }
 
     /// The text of each element that matches. There is none while a page loads.
@@ -113,6 +114,11 @@ impl Browser {
         wait_for(&format!("{text:?} in {selector}"), || {
             self.texts(selector).into_iter().find(|shown| shown.contains(text))
         })
+    }
+
+    #[track_caller]
+    pub fn wait_for_count(&self, selector: &str, count: usize) {
+        wait_until(&format!("{count} of {selector}"), || self.texts(selector).len() == count);
     }
 
     /// A live page can replace an element between finding and using it, so this tries again.

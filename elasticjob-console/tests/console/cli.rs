@@ -3,7 +3,10 @@
 use elasticjob_tests::{Port, Process, Proxy, wait_until};
 use serde_json::{Value, json};
 
-use crate::cluster::{Cluster, Finished, SERVERS, assert_row, elasticjob};
+use crate::{
+    cluster::{Cluster, SERVERS},
+    command::{Finished, assert_row, elasticjob},
+};
 
 const JAVA_CONFIG: &str = "\
 cron: 0/5 * * * * ?

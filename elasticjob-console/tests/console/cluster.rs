@@ -1,18 +1,17 @@
 //! Three instances on a real ZooKeeper, and the `elasticjob` command pointed at them.
 
-use std::{
-    process::{Command, Stdio},
-    sync::Arc,
-};
+use std::{process::Command, sync::Arc};
 
 use elasticjob_core::{fire::FireId, ops::JobStatus};
 use elasticjob_starter::{Handle, JobFunction, ShardingContext, State, configuration::Loader};
-use elasticjob_tests::{Process, Server, wait_for, wait_until};
+use elasticjob_tests::{Process, Server, wait_until};
 use parking_lot::Mutex;
-use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::http::Site;
+use crate::{
+    command::{Finished, elasticjob, serve},
+    http::Site,
+};
 
 pub const SERVERS: [&str; 3] = ["127.0.0.11", "127.0.0.12", "127.0.0.13"];
 /// Markup, a terminal's escape, and a second line.
@@ -152,64 +151,4 @@ impl Drop for Cluster {
             self.runtime.block_on(instance.shutdown_within(std::time::Duration::ZERO));
         }
     }
-}
-
-pub fn elasticjob(arguments: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_elasticjob"));
-    command.env_clear().args(arguments).stdin(Stdio::null());
-    command
-}
-
-/// Starts `elasticjob console` or `elasticjob demo` on a free port.
-pub fn serve(command: &mut Command) -> (Process, Site) {
-    let process = Process::spawn("the console", command.args(["--port", "0"]));
-    let address = wait_for("the console's address", || {
-        Some(process.log().split_once("is at ")?.1.split_once("/\n")?.0.to_owned())
-    });
-    (process, Site::new(address))
-}
-
-#[derive(Debug)]
-pub struct Finished {
-    pub code: i32,
-    pub out: String,
-    pub err: String,
-}
-
-impl Finished {
-    pub fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self {
-            code: output.status.code().unwrap(),
-            out: text(output.stdout),
-            err: text(output.stderr),
-        }
-    }
-
-    #[track_caller]
-    pub fn succeeds(self) -> String {
-        assert_eq!(self.code, 0, "{self:?}");
-        self.out
-    }
-
-    #[track_caller]
-    pub fn json(self) -> Value {
-        serde_json::from_str(&self.succeeds()).unwrap()
-    }
-
-    #[track_caller]
-    pub fn fails(self, code: i32, reason: &str) -> String {
-        assert!(self.code == code && self.err.contains(reason), "not {code}, {reason}: {self:?}");
-        self.out
-    }
-}
-
-/// Whether some line holds all these words, in order.
-#[track_caller]
-pub fn assert_row(text: &str, words: &[&str]) {
-    let holds = |line: &str| {
-        words.iter().try_fold(line, |rest, word| Some(rest.split_once(word)?.1)).is_some()
-    };
-    assert!(text.lines().any(holds), "no line with {words:?} in:\n{text}");
 }

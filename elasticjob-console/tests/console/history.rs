@@ -5,7 +5,8 @@ use serde_json::json;
 
 use crate::{
     browser::Browser,
-    cluster::{Cluster, ERROR, assert_row, serve},
+    cluster::{Cluster, ERROR},
+    command::{assert_row, serve},
 };
 
 #[test]
@@ -43,7 +44,7 @@ fn an_earlier_failure_is_found_in_the_history() {
     // The shard's record has moved on, so only the history knows of the failure.
     let browser = Browser::start();
     browser.open(&format!("{}/jobs/orders", site.base));
-    wait_until("the grid", || browser.texts("#grid .cell.succeeded").len() == 8);
+    browser.wait_for_count("#grid .cell.succeeded", 8);
     browser.click("#grid thead th:last-child a", "manual");
     browser.wait_for_text("main", "2 of 3 shards succeeded");
     browser.click(".button", "Rerun shard 1");
@@ -54,12 +55,12 @@ fn an_earlier_failure_is_found_in_the_history() {
 
     browser.open(&format!("{}/history?limit=8", site.base));
     browser.click(".pager a", "Older");
-    wait_until("the last page", || browser.texts("#history tbody tr").len() == 3);
+    browser.wait_for_count("#history tbody tr", 3);
     browser.choose("status", "Failed");
-    wait_until("the filter", || browser.texts("#history tbody tr").len() == 1);
+    browser.wait_for_count("#history tbody tr", 1);
     browser.click("summary", "<script>");
     browser.wait_for_text("details pre", "at line two");
-    assert_eq!(browser.errors(), Vec::<serde_json::Value>::new());
+    browser.assert_no_errors();
 }
 
 #[test]

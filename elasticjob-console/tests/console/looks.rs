@@ -7,7 +7,7 @@ use elasticjob_tests::{wait_for, wait_until};
 
 use crate::{
     browser::Browser,
-    cluster::{elasticjob, serve},
+    command::{elasticjob, serve},
 };
 
 #[test]
@@ -61,6 +61,6 @@ fn every_page_of_the_demo_fits_its_screen() {
             }
         }
     }
-    assert_eq!(browser.errors(), Vec::<serde_json::Value>::new());
+    browser.assert_no_errors();
     assert!(demo.terminate().success());
 }

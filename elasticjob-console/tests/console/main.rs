@@ -5,6 +5,7 @@ mod api;
 mod browser;
 mod cli;
 mod cluster;
+mod command;
 mod history;
 mod http;
 mod looks;

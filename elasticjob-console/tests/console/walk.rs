@@ -47,7 +47,7 @@ fn an_operator_finds_a_failure_and_steers_the_job() {
     browser.wait_for_text("#jobs", "orders");
     assert!(console.terminate().success());
     browser.wait_for_text("#outage:not([hidden])", "The console does not answer");
-    assert_eq!(browser.errors(), Vec::<serde_json::Value>::new());
+    browser.assert_no_errors();
 }
 
 fn finds_the_failed_shard(cluster: &Cluster, browser: &Browser) {
@@ -59,7 +59,7 @@ fn finds_the_failed_shard(cluster: &Cluster, browser: &Browser) {
     assert_eq!(browser.evaluate("document.activeElement.value"), "SHIPS");
 
     browser.click("#jobs a", "orders");
-    wait_until("the grid", || browser.texts("#grid .cell.succeeded").len() == 2);
+    browser.wait_for_count("#grid .cell.succeeded", 2);
     browser.click("#grid .cell.failed", "");
     let error = browser.wait_for_text(".message", "<script>document.title = 'run'</script>");
     assert!(error.ends_with("库存不足\nat line two"), "{error}");
@@ -68,7 +68,7 @@ fn finds_the_failed_shard(cluster: &Cluster, browser: &Browser) {
     browser.wait_for_text(".attempt", host);
 
     confirm(browser, (".button", "Rerun shard"), "Rerun a fire of orders?", "on shard 1");
-    wait_until("the rerun in the grid", || browser.texts("#grid .cell.succeeded").len() == 3);
+    browser.wait_for_count("#grid .cell.succeeded", 3);
     let reruns: Vec<_> = cluster.calls().into_iter().filter(|call| call.attempt > 1).collect();
     assert!(matches!(&reruns[..], [call] if (call.fire, call.shard) == (failure.fire, 1)));
 }
@@ -98,9 +98,9 @@ fn triggers_cancels_and_pauses(cluster: &Cluster, browser: &Browser) {
     browser.fill("parameter", "hang");
     browser.click("#confirm", "");
     cluster.wait_for_calls(3, |call| call.parameter == "hang");
-    wait_until("three running cells", || browser.texts("#grid .cell.running").len() == 3);
+    browser.wait_for_count("#grid .cell.running", 3);
     confirm(browser, (".button", "Cancel runs"), "Cancel all runs of orders?", "shards 0, 1, 2");
-    wait_until("three failed cells", || browser.texts("#grid .cell.failed").len() == 3);
+    browser.wait_for_count("#grid .cell.failed", 3);
 
     confirm(browser, (".button", "Pause"), "Pause orders?", "Paused orders");
     browser.wait_for_text("h1", "Paused");
