@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use super::{
     Chore, Note, Scene, edits, java,
     me::Origin,
-    plan,
+    registration,
     timers::{Timers, Wait},
 };
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
     tree::{
         identity,
         paths::{Dir, Spot},
-        payload::{self, Function, SERVER_DISABLED, SERVER_ENABLED},
+        payload::{self, SERVER_DISABLED, SERVER_ENABLED},
         view::{Configured, version_of},
     },
 };
@@ -81,16 +81,7 @@ fn join(scene: Scene<'_>) -> Chore {
     if me.joined {
         writes.push(tree.check(&instance, None));
     }
-    match (&view.root, &me.class) {
-        (None, class) => {
-            writes.push(tree.create(&Spot::Root, class.clone().unwrap_or_default()));
-            writes.extend(tree.skeleton());
-        }
-        (Some(root), Some(class)) if root.value.is_empty() => {
-            writes.push(tree.put(&Spot::Root, class.clone(), Some(root.stat.version)));
-        }
-        _ => {}
-    }
+    writes.extend(registration::root(tree, view, me.class.as_deref()));
     match &view.config {
         // Fails if the job was removed since it was read.
         Some(_) => writes.push(tree.check(&Spot::Config, None)),
@@ -137,17 +128,10 @@ fn register(scene: Scene<'_>) -> Result<Vec<Write>, String> {
             Arc::new(Configured::parse(tree.name(), &first.to_bytes())?)
         }
     };
-    let mut writes = vec![tree.create(&Spot::Config, configured.yaml.clone())];
-    if view.plan.is_none() {
-        writes.push(plan::first(tree, &configured, me.host_zone, None));
-    }
+    let mut writes = registration::config(tree, view, &configured, me.host_zone);
     match &me.origin {
         Origin::Declared { fingerprint } => writes.push(edits::record_applied(scene, fingerprint)),
-        Origin::Added { function } => {
-            let function = Function { name: function.clone() };
-            writes.push(tree.store(&Spot::Function, &function, version_of(view.function.as_ref())));
-            writes.push(tree.announce_added_job());
-        }
+        Origin::Added { function } => writes.extend(registration::function(tree, view, function)),
     }
     Ok(writes)
 }

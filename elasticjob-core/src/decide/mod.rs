@@ -14,9 +14,12 @@ pub(crate) mod me;
 mod membership;
 pub(crate) mod once;
 pub(crate) mod plan;
+pub(crate) mod registration;
 pub(crate) mod runs;
 pub(crate) mod timers;
 pub(crate) mod triggers;
+
+use std::collections::BTreeMap;
 
 use self::{me::Me, timers::Timers};
 use crate::{
@@ -111,6 +114,13 @@ pub(crate) enum Note {
     Relayed(u64),
     Info(&'static str),
     Problem(&'static str),
+}
+
+/// A B-tree keeps its last node when it is emptied, which adds up over thousands of idle jobs.
+pub(crate) fn free_if_empty<K, V>(map: &mut BTreeMap<K, V>) {
+    if map.is_empty() {
+        map.clear();
+    }
 }
 
 /// The most urgent chore.

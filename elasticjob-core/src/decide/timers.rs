@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use tokio::time::Instant;
 
+use super::free_if_empty;
 use crate::fire::Millis;
 
 /// A condition that is only acted on once it has lasted.
@@ -36,6 +37,7 @@ impl Timers {
     pub(crate) fn begin_round(&mut self) {
         self.wake = None;
         self.waits.retain(|_, (_, seen)| std::mem::take(seen));
+        free_if_empty(&mut self.waits);
     }
 
     pub(crate) fn set_time(&mut self, instant: Instant, now: Millis) {

@@ -4,7 +4,7 @@ use super::{
     MAX_CONFLICTS, Needs, Operations, OpsError, load_records, trigger::refuse_beside_java,
 };
 use crate::{
-    decide::plan,
+    decide::{plan, registration},
     registry::{Error, Session, Write},
     schedule::Zone,
     settings::{JobConfig, JobSettings, StoredConfig, is_local_only, loose, merge, nearest},
@@ -211,18 +211,9 @@ fn add(
 ) -> Result<Vec<Write>, OpsError> {
     let Mirror { tree, view, .. } = mirror;
     let config = checked(job, &StoredConfig::first(job, settings, Zone::host()).to_bytes())?;
-    let mut writes = Vec::new();
-    if view.root.is_none() {
-        writes.push(tree.create(&Spot::Root, ""));
-        writes.extend(tree.skeleton());
-    }
-    let function = Function { name: function.to_owned() };
-    writes.extend([
-        tree.create(&Spot::Config, config.yaml.clone()),
-        tree.store(&Spot::Function, &function, version_of(view.function.as_ref())),
-        tree.announce_added_job(),
-    ]);
-    writes.extend(view.plan.is_none().then(|| plan::first(tree, &config, Zone::host(), None)));
+    let mut writes = registration::root(tree, view, None);
+    writes.extend(registration::config(tree, view, &config, Zone::host()));
+    writes.extend(registration::function(tree, view, function));
     Ok(writes)
 }
 

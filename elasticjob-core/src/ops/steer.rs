@@ -124,9 +124,8 @@ impl Operations {
                 return Err(no_such_shard(job, view, item));
             }
             let first = done.last().map_or(0, |last| last + 1);
-            let shards = view
-                .slots
-                .range(Slot::Shard(item.unwrap_or(first))..=Slot::Shard(item.unwrap_or(u32::MAX)));
+            let wanted = Slot::Shard(item.unwrap_or(first))..=Slot::Shard(item.unwrap_or(u32::MAX));
+            let shards = view.slots.iter().filter(|(slot, _)| wanted.contains(slot));
             let marked = shards.filter_map(|(slot, shard)| {
                 let mut record = shard.record.clone();
                 record.run.as_mut()?.cancelled = true;

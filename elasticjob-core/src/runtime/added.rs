@@ -81,7 +81,7 @@ async fn scan(
             Ok(config) => {
                 info!(job = %name, %function, "starting a job that was added at run time");
                 let job = Job::new(name, template.settings.clone(), template.handler.clone());
-                instance.start_job(job, config, Origin::Added { function });
+                instance.start_job(job, config, Origin::Added { function }, false);
             }
             Err(errors) => {
                 warn!(job = %name, ?errors, "the settings of function {function} are invalid")

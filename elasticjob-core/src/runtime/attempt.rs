@@ -68,13 +68,13 @@ impl Launch {
         let call = {
             let (instance, lease) = (Arc::clone(&instance), Arc::clone(lease));
             let (info, control) = (Arc::clone(&info), Arc::clone(&control));
-            let shutdown = inbox.deadline.subscribe();
+            let inbox = Arc::clone(&inbox);
             async move {
                 // The runtime may have been blocked, or the process frozen, since the claim.
                 if !lease.is_valid() {
                     control.cancel(Cause::Disconnected);
                 }
-                if shutdown.borrow().is_some_and(|deadline| deadline.cancel <= Instant::now()) {
+                if inbox.deadline().is_some_and(|deadline| deadline.cancel <= Instant::now()) {
                     control.cancel(Cause::Shutdown);
                 }
                 if control.token.is_cancelled() {
@@ -163,11 +163,11 @@ impl Supervisor {
     /// Never awaits the registry, so that silence cannot hold up a cancellation.
     async fn wait_until_stopped(&self) {
         let (control, lease) = (&*self.control, &*self.lease.0);
-        let mut shutdown = self.inbox.deadline.subscribe();
         let timeout = self.info.job.timeout.map(|timeout| Instant::now() + timeout);
         let mut closed_at = None;
         loop {
-            let (now, deadline) = (Instant::now(), *shutdown.borrow_and_update());
+            let deadline_moved = self.inbox.deadline_moved.notified();
+            let (now, deadline) = (Instant::now(), self.inbox.deadline());
             let (is_expired, is_closed) =
                 (lease.expired.is_cancelled(), control.closed.is_cancelled());
             if is_closed {
@@ -209,7 +209,7 @@ impl Supervisor {
                 () = control.activity.wait() => return,
                 () = lease.expired.cancelled(), if !is_expired => {}
                 () = control.closed.cancelled(), if !is_closed => {}
-                _ = shutdown.changed() => {}
+                () = deadline_moved => {}
                 () = sleep_until(next.unwrap_or(now)), if next.is_some() => {}
             }
         }

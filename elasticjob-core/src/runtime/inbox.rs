@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::{
-    sync::{Notify, oneshot, watch},
+    sync::{Notify, oneshot},
     time::Instant,
 };
 
@@ -51,8 +51,9 @@ impl Deadline {
 pub(super) struct Inbox {
     mail: Mutex<Vec<Mail>>,
     bell: Notify,
-    /// Attempts watch it too, since the loop may be waiting for the registry.
-    pub(super) deadline: watch::Sender<Option<Deadline>>,
+    deadline: Mutex<Option<Deadline>>,
+    /// For attempts, since the loop may be waiting for the registry.
+    pub(super) deadline_moved: Notify,
 }
 
 impl Inbox {
@@ -66,8 +67,15 @@ impl Inbox {
     }
 
     pub(super) fn stop(&self, deadline: Deadline) {
-        self.deadline.send_modify(|current| *current = Some(deadline.or_earlier(*current)));
+        let mut current = self.deadline.lock();
+        *current = Some(deadline.or_earlier(*current));
+        drop(current);
+        self.deadline_moved.notify_waiters();
         self.wake();
+    }
+
+    pub(super) fn deadline(&self) -> Option<Deadline> {
+        *self.deadline.lock()
     }
 
     pub(super) fn take(&self) -> Vec<Mail> {

@@ -13,7 +13,7 @@ use futures_util::future::join_all;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
-use tracing::{Instrument, error, info, info_span, warn};
+use tracing::{error, info, warn};
 
 use super::{
     Drained, RuntimeOptions, Spawner, StartError, added,
@@ -136,7 +136,7 @@ impl Instance {
     }
 
     async fn start(self: &Arc<Self>, link: &Link, jobs: Vec<(Job, JobConfig)>) {
-        let stored = loop {
+        let mut stored = loop {
             if let Some(connection) = link.connection()
                 && let Ok(names) = read_children(&connection.session, self.namespace.clone()).await
             {
@@ -146,25 +146,39 @@ impl Instance {
         };
         warn_of_near_names(&stored, &jobs);
         self.startup.send_modify(|startup| _ = startup.as_mut().map(|left| *left += jobs.len()));
+        stored.sort_unstable();
         for (job, config) in jobs {
             let origin = Origin::Declared { fingerprint: job.settings.fingerprint() };
-            self.start_job(job, config, origin);
+            let is_new = stored.binary_search(&job.name).is_err();
+            self.start_job(job, config, origin, is_new);
         }
+        drop(stored);
         self.report_start(Ok(()));
         added::discover(self, link).await;
     }
 
-    pub(super) fn start_job(self: &Arc<Self>, job: Job, config: JobConfig, origin: Origin) {
+    pub(super) fn start_job(
+        self: &Arc<Self>,
+        job: Job,
+        config: JobConfig,
+        origin: Origin,
+        is_new: bool,
+    ) {
         let tree = JobTree::new(&self.namespace, &job.name);
         let (link, room) = self.link_with_room(tree.ephemeral_bytes(&self.id));
         let (name, inbox) = (job.name.clone(), Arc::new(Inbox::default()));
         self.jobs.lock().insert(name.clone(), Arc::clone(&inbox));
-        let span = info_span!("job", job = %name);
-        let job_loop =
-            Box::new(JobLoop::new(Arc::clone(self), link, inbox, tree, (job, config), origin));
+        let mut job_loop = Box::new(JobLoop::new(
+            Arc::clone(self),
+            link,
+            inbox,
+            tree,
+            (job, config),
+            origin,
+            is_new,
+        ));
         let instance = Arc::clone(self);
         let task = async move {
-            let mut job_loop = job_loop;
             instance.until_halted(job_loop.run()).await;
             job_loop.finish();
             drop((job_loop, room));
@@ -173,7 +187,7 @@ impl Instance {
             // The name may have been taken by a new job meanwhile.
             instance.discovery.post(Mail::Changed(instance.namespace.clone()));
         };
-        self.coordinator.spawn(self.job_loops.track_future(task).instrument(span));
+        self.coordinator.spawn(self.job_loops.track_future(task));
     }
 
     /// Checks for the halt first, or a task would take the closing of its session for an expiry.

@@ -22,7 +22,7 @@ use crate::{
 const JOB_BYTES: usize = 512 * 1024;
 const RUNNING_BYTES: usize = 128 * 1024;
 /// Enough to keep the server busy. More would only fill memory with waiting requests.
-const ROUNDS_AT_ONCE: usize = 512;
+const ROUNDS_AT_ONCE: usize = 256;
 const BETWEEN_ATTEMPTS: Duration = Duration::from_secs(1);
 
 /// A session between two losses of its connection.

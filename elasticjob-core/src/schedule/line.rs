@@ -1,5 +1,8 @@
 //! A parsed cron line, and the wall-clock times that it names.
 
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
 use chrono::{DateTime, Datelike, Months, NaiveDate, NaiveDateTime, NaiveTime};
 
 use super::days::Days;
@@ -24,7 +27,25 @@ pub(super) struct Line {
 }
 
 impl Line {
-    pub fn parse(text: &str) -> Result<Self, String> {
+    /// A line is large and slow to read, and stands in a job's settings, its plan and many other
+    /// jobs. So all who hold the same text hold one copy.
+    pub fn shared(text: &str) -> Result<Arc<Self>, String> {
+        static IN_USE: Mutex<(BTreeMap<Box<str>, Weak<Line>>, usize)> =
+            Mutex::new((BTreeMap::new(), 0));
+        let (lines, sweep_at) = &mut *IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(line) = lines.get(text).and_then(Weak::upgrade) {
+            return Ok(line);
+        }
+        let line = Arc::new(Self::parse(text)?);
+        if lines.len() >= *sweep_at {
+            lines.retain(|_, line| line.strong_count() > 0);
+            *sweep_at = 2 * lines.len();
+        }
+        lines.insert(text.into(), Arc::downgrade(&line));
+        Ok(line)
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
         let quartz = quartz_fields(text)?.join(" ");
         let upper = quartz.to_ascii_uppercase();
         let fields: Vec<&str> = upper.split(' ').collect();

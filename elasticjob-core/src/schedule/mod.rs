@@ -71,9 +71,9 @@ impl Schedule {
 
     /// Reads `cron` in a zone that is already known.
     pub fn in_zone(cron: &str, zone: Zone) -> Result<Self, ScheduleError> {
-        let line = Line::parse(cron)
+        let line = Line::shared(cron)
             .map_err(|reason| ScheduleError::Cron { line: crate::text::shorten(cron), reason })?;
-        Ok(Self { line: Arc::new(line), zone })
+        Ok(Self { line, zone })
     }
 
     /// The line as Quartz spells it: single spaces, and `?` in one of the two day fields.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZeroU32;
 use std::str::FromStr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::names::is_local_prop;
@@ -207,9 +208,12 @@ impl JobConfig {
 
     /// Replaces the local-only props, which the registry is not trusted with, by those of `local`.
     #[must_use]
-    pub fn with_local(mut self, local: &JobSettings) -> Self {
-        self.props.retain(|name, value| !is_local_prop(name, value));
-        self.props.extend(props(local).filter(|(name, value)| is_local_prop(name, value)));
+    pub fn with_local(mut self: Arc<Self>, local: &JobSettings) -> Arc<Self> {
+        let shared = self.props.clone().into_iter().filter(|(k, v)| !is_local_prop(k, v));
+        let props = shared.chain(props(local).filter(|(k, v)| is_local_prop(k, v))).collect();
+        if props != self.props {
+            Arc::make_mut(&mut self).props = props;
+        }
         self
     }
 }

@@ -1,17 +1,24 @@
 //! One job's settings, as text.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
+use litemap::LiteMap;
+
 use super::keys::resolve;
-use super::{MASK, SettingError, Storage, canonical_key, find_key, is_local_only};
+use super::{
+    MASK, MAX_SETTINGS_BYTES, Problem, SettingError, Storage, canonical_key, find_key,
+    is_local_only,
+};
+
+/// More than can fit into [`MAX_SETTINGS_BYTES`]. It keeps a huge file from being slow to refuse.
+const MAX_KEYS: usize = MAX_SETTINGS_BYTES / 16;
 
 /// The settings that were given for one job: canonical keys and their values as typed, sorted by key.
 ///
 /// Props are `props.<name>`, and lists are joined by commas. `Debug` hides secrets.
 #[derive(Clone, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "runtime", derive(serde::Serialize, serde::Deserialize), serde(transparent))]
-pub struct JobSettings(pub(super) BTreeMap<String, String>);
+pub struct JobSettings(pub(super) LiteMap<String, String>);
 
 impl JobSettings {
     /// No settings.
@@ -24,6 +31,10 @@ impl JobSettings {
         let (canonical, key) = resolve(key)?;
         let value = key.trim(value.as_ref());
         key.check(value).map_err(|problem| SettingError::new(&canonical, problem))?;
+        if self.0.len() >= MAX_KEYS {
+            let problem = Problem::TooLong { length: MAX_KEYS + 1, limit: MAX_KEYS, unit: "keys" };
+            return Err(SettingError::new("all settings together", problem));
+        }
         self.0.insert(canonical, value.to_owned());
         Ok(())
     }

@@ -96,8 +96,8 @@ impl JobSettings {
 
     /// The shared settings in their normal spelling, with at most one of `misfire` and `catchUp`.
     pub(super) fn normalized(&self) -> Self {
-        let normal = |key: String| self.in_force(&key).map(|value| (key, value));
-        let mut normalized = Self(self.shared().0.into_keys().filter_map(normal).collect());
+        let normal = |(key, _): (String, _)| self.in_force(&key).map(|value| (key, value));
+        let mut normalized = Self(self.shared().0.into_iter().filter_map(normal).collect());
         if normalized.get("misfire") == Some("false") {
             normalized.0.insert("catchUp".to_owned(), "none".to_owned());
         }

@@ -127,6 +127,11 @@ impl StoredConfig {
         Ok(())
     }
 
+    /// Whether the zone is stored, and not left to each host as Java's default does.
+    pub(crate) fn has_zone(&self) -> bool {
+        super::find_key("timeZone").is_some_and(|key| self.read(key).is_some())
+    }
+
     /// Whether our built-in defaults, and not Java's, are what this job started from.
     pub(super) fn is_ours(&self) -> bool {
         self.own(FORMAT.0).is_some()

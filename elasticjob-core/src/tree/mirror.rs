@@ -46,6 +46,11 @@ impl Mirror {
         }
     }
 
+    /// For a job that was just seen not to exist.
+    pub(crate) fn of_absent(tree: JobTree) -> Self {
+        Self { all_stale: false, ..Self::new(tree) }
+    }
+
     pub(crate) fn invalidate_all(&mut self) {
         self.all_stale = true;
     }
@@ -99,7 +104,7 @@ impl Mirror {
             _ => true,
         });
         for &slot in slots {
-            if let std::collections::btree_map::Entry::Vacant(entry) = self.view.slots.entry(slot) {
+            if let litemap::Entry::Vacant(entry) = self.view.slots.entry(slot) {
                 entry.insert(Default::default());
                 self.invalidate_slot(slot);
             }

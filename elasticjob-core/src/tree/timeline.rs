@@ -71,6 +71,7 @@ impl Timeline {
 
     /// Makes a decoded timeline usable. An epoch stored with time 0 counts from `created`.
     pub(crate) fn prepare(&mut self, created: Millis) -> Result<(), ScheduleError> {
+        self.0.shrink_to_fit();
         for epoch in &mut self.0 {
             if epoch.after == 0 {
                 epoch.after = created;

@@ -5,6 +5,7 @@ use std::{
     sync::Arc,
 };
 
+use litemap::LiteMap;
 use serde::de::DeserializeOwned;
 
 use super::{
@@ -46,7 +47,7 @@ impl Configured {
         let job = stored.config(job_name).map_err(|error| error.to_string())?;
         let timing = Timing {
             cron: job.cron.clone(),
-            zone: stored.settings().get("timeZone").is_some().then(|| job.zone.to_string()),
+            zone: stored.has_zone().then(|| job.zone.to_string()),
             pause: job.disabled.then_some(Pause::Operator),
         };
         Ok(Self { yaml: yaml.into(), terms: Arc::new(Terms::of(&job)), job: Arc::new(job), timing })
@@ -75,6 +76,7 @@ pub(crate) struct SlotView {
     pub(crate) java_misfire: bool,
 }
 
+/// What every job has is in sorted vectors, since the least that a B-tree takes is room for eleven.
 #[derive(Debug, Default)]
 pub(crate) struct View {
     /// The class name in the root node.
@@ -87,9 +89,9 @@ pub(crate) struct View {
     pub(crate) poke: Option<Stat>,
 
     pub(crate) instances: BTreeSet<String>,
-    pub(crate) members: BTreeMap<String, Member>,
+    pub(crate) members: LiteMap<String, Member>,
     /// Whether each server is enabled.
-    pub(crate) servers: BTreeMap<String, Stored<bool>>,
+    pub(crate) servers: LiteMap<String, Stored<bool>>,
     /// Servers that their own `disabled` setting disabled, and not an operator.
     pub(crate) self_disabled: BTreeSet<String>,
 
@@ -98,23 +100,23 @@ pub(crate) struct View {
     pub(crate) reshard_processing: Option<Stat>,
     /// The children of `sharding`.
     pub(crate) shard_nodes: BTreeSet<u32>,
-    pub(crate) owners: BTreeMap<u32, Stored<String>>,
+    pub(crate) owners: LiteMap<u32, Stored<String>>,
     pub(crate) has_java_owners: bool,
     /// When the flag of the reshard in progress was raised.
     pub(super) reshard_began: Option<Millis>,
     /// The transaction of the latest assignment, and when its reshard began. From then on no Java
     /// instance started a fire under an older one.
     pub(crate) assigned: (i64, Millis),
-    /// Only the slots that concern this instance. Boxed, since a map makes room for eleven.
-    pub(crate) slots: BTreeMap<Slot, Box<SlotView>>,
+    /// Only the slots that concern this instance.
+    pub(crate) slots: LiteMap<Slot, Box<SlotView>>,
 
     pub(crate) queue_head: Option<Stored<QueueHead>>,
     pub(crate) triggers: BTreeMap<u64, Stored<Trigger>>,
-    pub(crate) open_fires: BTreeMap<String, Stored<OpenFire>>,
+    pub(crate) open_fires: LiteMap<String, Stored<OpenFire>>,
 
     pub(crate) java_trigger_parent: Option<Stat>,
-    pub(crate) java_triggers: BTreeMap<String, Stat>,
-    pub(crate) java_failovers: BTreeMap<u32, Stored<String>>,
+    pub(crate) java_triggers: LiteMap<String, Stat>,
+    pub(crate) java_failovers: LiteMap<u32, Stored<String>>,
     pub(crate) java_failover_latch: bool,
     /// The last owner whose `running` node was seen empty, as only Java 3.0.1 leaves it.
     pub(crate) nameless_runner: Option<String>,
@@ -148,7 +150,8 @@ impl View {
     }
 
     pub(crate) fn member_of(&self, instance: &str) -> Option<&Member> {
-        let from = self.members.range(format!("{instance}~")..).next();
+        let (Ok(at) | Err(at)) = self.members.find_index(&format!("{instance}~"));
+        let from = self.members.get_indexed(at);
         from.filter(|(name, _)| identity::instance_of(name) == instance).map(|(_, member)| member)
     }
 
@@ -290,8 +293,10 @@ impl View {
             }
             Dir::Triggers => {
                 let Ok(number) = name.parse() else { return };
-                let trigger = self.decode(spot, node).and_then(readable);
-                put(&mut self.triggers, number, trigger);
+                match self.decode(spot, node).and_then(readable) {
+                    Some(trigger) => self.triggers.insert(number, trigger),
+                    None => self.triggers.remove(&number),
+                };
             }
             Dir::OpenFires => {
                 let open = self.decode(spot, node).and_then(readable);
@@ -368,11 +373,15 @@ fn readable<T>(stored: Stored<Option<T>>) -> Option<Stored<T>> {
     Some(Stored { value: stored.value?, stat: stored.stat })
 }
 
-fn put<K: Ord, V>(map: &mut BTreeMap<K, V>, key: K, value: Option<V>) {
+fn put<K: Ord, V>(map: &mut LiteMap<K, V>, key: K, value: Option<V>) {
     match value {
-        Some(value) => map.insert(key, value),
-        None => map.remove(&key),
-    };
+        // Or it would make room for four.
+        Some(value) if map.is_empty() => {
+            *map = LiteMap::from_sorted_store_unchecked(vec![(key, value)])
+        }
+        Some(value) => _ = map.insert(key, value),
+        None => _ = map.remove(&key),
+    }
 }
 
 fn include<T: Ord>(set: &mut BTreeSet<T>, value: T, present: bool) {

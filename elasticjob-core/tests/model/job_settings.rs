@@ -182,7 +182,7 @@ fn what_runs_and_where_it_connects_comes_from_local_settings() {
     ]);
     let local = settings(&[("props.script.command.line", "mine"), ("props.a", "2")]);
     let expected = config(&[("props.script.command.line", "mine"), ("props.a", "1")]);
-    assert_eq!(from_registry.with_local(&local), expected);
+    assert_eq!(*std::sync::Arc::new(from_registry).with_local(&local), expected);
 }
 
 #[test]

@@ -128,6 +128,7 @@ impl Driver {
     async fn serve(&mut self, connection: &Connection) -> Next {
         tokio::select! {
             () = self.closing.cancelled() => Next::Close { patience: CLOSE_PATIENCE },
+            never = self.link.forward_events(connection) => match never {},
             () = connection.broken() => {
                 self.link.disconnected();
                 self.explain_at = Some(Instant::now() + self.ticket.timeout);

@@ -1,15 +1,15 @@
 //! What a session's callers share with its driver: the connection in use, and the watches.
 
 use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    collections::HashMap,
+    convert::Infallible,
+    pin::pin,
+    sync::Arc,
+    task::{Context, Poll, Wake, Waker},
 };
 
-use tokio::{
-    runtime::Handle,
-    sync::{Notify, mpsc},
-    task::AbortHandle,
-};
+use parking_lot::Mutex;
+use tokio::sync::{Notify, mpsc};
 use zookeeper_client as zk;
 
 use crate::registry::{Error, Event, Watch};
@@ -20,15 +20,14 @@ const WATCHES_IN_FLIGHT: usize = 512;
 /// One connection. Callers send on it directly, with no hop through the driver.
 pub(super) struct Connection {
     pub(super) client: zk::Client,
-    runtime: Handle,
+    stirred: Arc<Stirred>,
     /// Tells the driver that a caller was given [`Error::Disconnected`].
     doubted: Notify,
 }
 
 impl Connection {
-    /// Must be called on the runtime that made `client`.
     pub(super) fn new(client: zk::Client) -> Arc<Self> {
-        Arc::new(Self { client, runtime: Handle::current(), doubted: Notify::new() })
+        Arc::new(Self { client, stirred: Arc::default(), doubted: Notify::new() })
     }
 
     /// Returns once the connection can no longer be trusted.
@@ -72,71 +71,88 @@ pub(super) struct Link {
 struct State {
     /// The connection, or what callers get without one.
     connection: Result<Arc<Connection>, Error>,
-    watches: BTreeMap<Box<str>, Watched>,
+    watches: HashMap<Arc<str>, Watched>,
 }
 
 struct Watched {
     recursive: bool,
-    forwarder: AbortHandle,
+    /// `None` from the end of its connection until the watch is restored.
+    watcher: Option<zk::PersistentWatcher>,
 }
 
-impl Drop for Watched {
-    fn drop(&mut self) {
-        self.forwarder.abort();
+/// The paths whose watchers may hold events. A task for each watcher would double their memory.
+#[derive(Default)]
+struct Stirred {
+    paths: Mutex<Vec<Arc<str>>>,
+    bell: Notify,
+}
+
+impl Stirred {
+    fn add(&self, path: &Arc<str>) {
+        self.paths.lock().push(Arc::clone(path));
+        self.bell.notify_one();
+    }
+}
+
+struct PathWaker(Arc<Stirred>, Arc<str>);
+
+impl Wake for PathWaker {
+    fn wake(self: Arc<Self>) {
+        self.0.add(&self.1);
     }
 }
 
 impl Link {
     pub(super) fn new(connection: Arc<Connection>, events: mpsc::UnboundedSender<Event>) -> Self {
-        let state = State { connection: Ok(connection), watches: BTreeMap::new() };
+        let state = State { connection: Ok(connection), watches: HashMap::new() };
         Self { state: Mutex::new(state), events }
     }
 
     pub(super) fn connection(&self) -> Result<Arc<Connection>, Error> {
-        self.state().connection.clone()
+        self.state.lock().connection.clone()
     }
 
     pub(super) fn disconnected(&self) {
-        self.state().connection = Err(Error::Disconnected);
+        self.state.lock().connection = Err(Error::Disconnected);
         let _ = self.events.send(Event::Disconnected);
     }
 
     pub(super) fn reconnected(&self, connection: Arc<Connection>) {
-        self.state().connection = Ok(connection);
+        self.state.lock().connection = Ok(connection);
         let _ = self.events.send(Event::Reconnected);
     }
 
     pub(super) fn ended(&self) {
-        *self.state() = State { connection: Err(Error::Expired), watches: BTreeMap::new() };
+        *self.state.lock() = State { connection: Err(Error::Expired), watches: HashMap::new() };
         let _ = self.events.send(Event::Expired);
     }
 
     pub(super) async fn watch(&self, watches: &[Watch]) -> Result<(), Error> {
         let connection = self.connection()?;
         let new: Vec<_> = {
-            let state = self.state();
+            let state = self.state.lock();
             watches.iter().filter(|watch| !state.watches.contains_key(&*watch.path)).collect()
         };
         for batch in new.chunks(WATCHES_IN_FLIGHT) {
             let watchers = ask(&connection, batch.iter().copied()).await?;
-            let mut state = self.state();
+            let mut state = self.state.lock();
             // The driver of a later connection has listed the watches to restore without these.
             if !Arc::ptr_eq(&state.connection.clone()?, &connection) {
                 connection.doubted.notify_one();
                 return Err(Error::Disconnected);
             }
             for (watch, watcher) in batch.iter().zip(watchers) {
-                state.watches.entry(watch.path.as_str().into()).or_insert_with(|| Watched {
-                    recursive: watch.recursive,
-                    forwarder: self.forward(&connection, watcher),
-                });
+                let path = Arc::from(watch.path.as_str());
+                connection.stirred.add(&path);
+                let watched = Watched { recursive: watch.recursive, watcher: Some(watcher) };
+                state.watches.entry(path).or_insert(watched);
             }
         }
         Ok(())
     }
 
     pub(super) fn unwatch(&self, paths: &[String]) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         for path in paths {
             state.watches.remove(path.as_str());
         }
@@ -144,40 +160,54 @@ impl Link {
 
     /// Adds every watch to a connection that callers do not have yet.
     pub(super) async fn restore_watches(&self, connection: &Connection) -> Result<(), Error> {
-        let watches: Vec<_> = (self.state().watches.iter())
+        let watches: Vec<_> = (self.state.lock().watches.iter())
             .map(|(path, watched)| Watch { path: path.to_string(), recursive: watched.recursive })
             .collect();
         for batch in watches.chunks(WATCHES_IN_FLIGHT) {
             let watchers = ask(connection, batch.iter()).await?;
-            let mut state = self.state();
+            let mut state = self.state.lock();
             for (watch, watcher) in batch.iter().zip(watchers) {
-                if let Some(watched) = state.watches.get_mut(&*watch.path) {
-                    watched.forwarder = self.forward(connection, watcher);
+                if let Some((path, _)) = state.watches.get_key_value(&*watch.path) {
+                    let path = Arc::clone(path);
+                    connection.stirred.add(&path);
+                    state.watches.entry(path).and_modify(|watched| watched.watcher = Some(watcher));
                 }
             }
         }
         Ok(())
     }
 
-    /// The task lives on the connection's runtime because the watcher panics if it is polled after
-    /// the client's own task is gone.
-    fn forward(&self, connection: &Connection, mut watcher: zk::PersistentWatcher) -> AbortHandle {
-        let events = self.events.clone();
-        let task = connection.runtime.spawn(async move {
-            loop {
-                let zk::WatchedEvent { event_type, path, .. } = watcher.changed().await;
-                let _ = events.send(match event_type {
-                    zk::EventType::Session => return,
-                    zk::EventType::NodeChildrenChanged => Event::ChildrenChanged(path),
-                    _ => Event::Changed(path),
-                });
+    /// Passes on the events of a connection's watches, and never returns. It must run on that
+    /// connection's runtime, since a watcher panics if it is polled after the client's task is gone.
+    pub(super) async fn forward_events(&self, connection: &Connection) -> Infallible {
+        let stirred = &connection.stirred;
+        loop {
+            stirred.bell.notified().await;
+            let paths = std::mem::take(&mut *stirred.paths.lock());
+            let mut state = self.state.lock();
+            for path in paths {
+                let Some(watched) = state.watches.get_mut(&path) else { continue };
+                let waker = Waker::from(Arc::new(PathWaker(Arc::clone(stirred), path)));
+                while let Some(event) = watched.next_event(&waker) {
+                    let _ = self.events.send(event);
+                }
             }
-        });
-        task.abort_handle()
+        }
     }
+}
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+impl Watched {
+    fn next_event(&mut self, waker: &Waker) -> Option<Event> {
+        let polled = pin!(self.watcher.as_mut()?.changed()).poll(&mut Context::from_waker(waker));
+        let Poll::Ready(zk::WatchedEvent { event_type, path, .. }) = polled else { return None };
+        match event_type {
+            zk::EventType::Session => {
+                self.watcher = None;
+                None
+            }
+            zk::EventType::NodeChildrenChanged => Some(Event::ChildrenChanged(path)),
+            _ => Some(Event::Changed(path)),
+        }
     }
 }
 

@@ -192,8 +192,8 @@ impl JobLoop {
             handler: self.handler_of(slot),
         };
         let control = launch.start(claim, connection);
-        self.running
-            .insert(slot, Running { control, fencing_token, awaiting_checkpoint: Vec::new() });
+        let running = Running { control, fencing_token, awaiting_checkpoint: Vec::new() };
+        self.running.insert(slot, Box::new(running));
         self.me.runs.insert(
             slot,
             Box::new(LocalRun { claim: claim.clone(), state: Attempt::Running, checkpoint: None }),

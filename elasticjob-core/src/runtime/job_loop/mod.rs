@@ -6,14 +6,10 @@ mod clocks;
 mod reading;
 mod reports;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use tokio::{sync::OwnedSemaphorePermit, time::Instant};
-use tracing::debug;
+use tracing::{Instrument, debug, info_span};
 
 use self::{attempts::Running, reports::Reported};
 use super::{
@@ -24,7 +20,7 @@ use super::{
 };
 use crate::{
     decide::{
-        Scene,
+        Scene, free_if_empty,
         me::{Me, Origin},
         timers::Timers,
     },
@@ -52,6 +48,12 @@ enum Progress {
     Done,
 }
 
+enum Next {
+    Again,
+    Wait(Option<Instant>),
+    Exit,
+}
+
 pub(super) struct JobLoop {
     instance: Arc<Instance>,
     link: Arc<Link>,
@@ -65,10 +67,14 @@ pub(super) struct JobLoop {
     connection: Option<Arc<Connection>>,
     /// When the namespace was created, as of the last time that this instance was a member.
     namespace_created: Option<(i64, i64)>,
+    /// The job is new, and this instance is still setting it up. It watches nothing until then,
+    /// since each of its writes would come back as a notification.
+    is_founding: bool,
     has_standing_watches: bool,
-    watches: BTreeSet<Watch>,
+    /// The others, sorted.
+    watches: Box<[Watch]>,
     tracks_all: bool,
-    running: BTreeMap<Slot, Running>,
+    running: BTreeMap<Slot, Box<Running>>,
     room_for_running: Option<OwnedSemaphorePermit>,
     /// When the leader last checked the nodes that it does not watch.
     reconciled: Instant,
@@ -84,6 +90,7 @@ impl JobLoop {
         tree: JobTree,
         (job, config): (Job, JobConfig),
         origin: Origin,
+        is_new: bool,
     ) -> Self {
         let is_added = matches!(origin, Origin::Added { .. });
         let me = Me {
@@ -118,14 +125,15 @@ impl JobLoop {
             link,
             inbox,
             handler: job.handler,
-            mirror: Mirror::new(tree),
+            mirror: if is_new { Mirror::of_absent(tree) } else { Mirror::new(tree) },
             me,
             timers: Timers::new(Instant::now()),
             now: 0,
             connection: None,
             namespace_created: None,
+            is_founding: is_new,
             has_standing_watches: false,
-            watches: BTreeSet::new(),
+            watches: Box::default(),
             tracks_all: false,
             running: BTreeMap::new(),
             room_for_running: None,
@@ -147,31 +155,44 @@ impl JobLoop {
                 self.instance.waiting_to_leave.send_modify(|jobs| *jobs -= usize::from(is_done));
                 continue;
             };
-            // Boxed, since thousands of jobs may be idle and a round's state is large.
-            let wake = match Box::pin(self.round(&connection)).await {
-                Ok(Progress::Done) => return,
-                Ok(progress) => {
-                    self.failures = 0;
-                    if progress == Progress::Busy {
-                        continue;
-                    }
-                    self.timers.wake()
-                }
-                Err(error) => match self.after_failure(&error) {
-                    Some(pause) => {
-                        self.timers.wake().into_iter().chain([Instant::now() + pause]).min()
-                    }
-                    None => continue,
-                },
-            };
+            // Thousands of jobs may be idle, and those hold neither a round's state nor a span.
+            let span = info_span!("job", job = %self.mirror.tree.name());
+            let next = Box::pin(self.take_turn(connection).instrument(span)).await;
             drop(turn);
-            self.inbox.wait(wake).await;
+            match next {
+                Next::Again => {}
+                Next::Wait(wake) => {
+                    free_if_empty(&mut self.me.runs);
+                    free_if_empty(&mut self.me.told);
+                    free_if_empty(&mut self.running);
+                    self.inbox.wait(wake).await;
+                }
+                Next::Exit => return,
+            }
+        }
+    }
+
+    async fn take_turn(&mut self, connection: Arc<Connection>) -> Next {
+        match self.round(&connection).await {
+            Ok(Progress::Done) => Next::Exit,
+            Ok(progress) => {
+                self.failures = 0;
+                match progress == Progress::Busy || std::mem::take(&mut self.is_founding) {
+                    true => Next::Again,
+                    false => Next::Wait(self.timers.wake()),
+                }
+            }
+            Err(error) => {
+                self.is_founding = false;
+                let Some(pause) = self.after_failure(&error) else { return Next::Again };
+                Next::Wait(self.timers.wake().into_iter().chain([Instant::now() + pause]).min())
+            }
         }
     }
 
     pub(super) fn finish(&mut self) {
         if let Some(connection) = self.connection.take() {
-            let watches = std::mem::take(&mut self.watches).into_iter();
+            let watches = std::mem::take(&mut self.watches).into_vec().into_iter();
             let all = watches.chain(self.mirror.tree.standing_watches()).map(|watch| watch.path);
             // The session is about to close otherwise, which drops them all at once.
             if !self.instance.is_stopping() {
@@ -185,7 +206,7 @@ impl JobLoop {
     }
 
     fn read_mail(&mut self) {
-        self.me.leaving |= self.inbox.deadline.borrow().is_some();
+        self.me.leaving |= self.inbox.deadline().is_some();
         for mail in self.inbox.take() {
             match mail {
                 Mail::Changed(path) => self.mirror.invalidate_path(&path),

@@ -9,7 +9,6 @@ use crate::{
     decide::interest,
     registry::{Error, Session, Watch},
     runtime::link::Connection,
-    settings::JobConfig,
     tree::{
         identity,
         mirror::Mirror,
@@ -22,8 +21,10 @@ impl JobLoop {
         if self.connection.as_ref().is_some_and(|last| Arc::ptr_eq(last, connection)) {
             return;
         }
-        self.connection = Some(Arc::clone(connection));
-        self.mirror.invalidate_all();
+        if self.connection.replace(Arc::clone(connection)).is_some() {
+            self.is_founding = false;
+            self.mirror.invalidate_all();
+        }
         self.failures = 0;
         let me = &mut self.me;
         me.sharded_for = None;
@@ -35,16 +36,17 @@ impl JobLoop {
             me.registry_emptied =
                 self.namespace_created.is_some_and(|known| known != connection.namespace_created);
             self.has_standing_watches = false;
-            self.watches.clear();
+            self.watches = Box::default();
         }
     }
 
     /// Brings the view up to date. A node is watched before it is read, so no change is missed.
     pub(super) async fn catch_up(&mut self, connection: &Connection) -> Result<(), Error> {
         let session = &connection.session;
-        if !self.has_standing_watches {
+        if !self.has_standing_watches && !self.is_founding {
             session.watch(&self.mirror.tree.standing_watches()).await?;
             self.has_standing_watches = true;
+            self.mirror.invalidate_all();
         }
         loop {
             let was_stale = self.mirror.is_stale();
@@ -62,7 +64,9 @@ impl JobLoop {
             let slots = interest::slots(scene, all);
             let watches = interest::watches(scene, &slots, all);
             self.mirror.track(&slots);
-            self.rewatch(session, watches).await?;
+            if !self.is_founding {
+                self.rewatch(session, watches).await?;
+            }
             self.tracks_all = all;
         }
     }
@@ -72,16 +76,18 @@ impl JobLoop {
         session: &dyn Session,
         wanted: BTreeSet<Watch>,
     ) -> Result<(), Error> {
-        let surplus: Vec<_> =
-            self.watches.difference(&wanted).map(|watch| watch.path.clone()).collect();
-        let added: Vec<_> = wanted.difference(&self.watches).cloned().collect();
-        self.watches.retain(|watch| wanted.contains(watch));
+        let is_new = |watch: &&Watch| self.watches.binary_search(watch).is_err();
+        let added: Vec<_> = wanted.iter().filter(is_new).cloned().collect();
+        let (kept, surplus): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut self.watches).into_iter().partition(|watch| wanted.contains(watch));
+        self.watches = kept.into();
+        let surplus: Vec<_> = surplus.into_iter().map(|watch| watch.path).collect();
         session.unwatch(&surplus);
         if added.is_empty() {
             return Ok(());
         }
         session.watch(&added).await?;
-        self.watches = wanted;
+        self.watches = wanted.into_iter().collect();
         match added.iter().any(|watch| watch.recursive) {
             true => self.mirror.invalidate_slots(),
             false => added.iter().for_each(|watch| self.mirror.invalidate_path(&watch.path)),
@@ -103,7 +109,7 @@ impl JobLoop {
         let is_known =
             |stored: &&_| me.stored.as_ref().is_some_and(|known| Arc::ptr_eq(known, stored));
         if let Some(stored) = view.configured().filter(|stored| !is_known(stored)) {
-            me.config = Arc::new(JobConfig::clone(&stored.job).with_local(&me.settings));
+            me.config = Arc::clone(&stored.job).with_local(&me.settings);
             me.stored = Some(Arc::clone(stored));
             // Without failover Java expects `running` to vanish with its owner.
             let count = me.config.sharding_total_count;
