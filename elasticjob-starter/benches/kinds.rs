@@ -1,11 +1,9 @@
 //! What each kind of job, listeners and error handlers add to a run, on the embedded registry.
-//!
-//! `cargo bench -p elasticjob-starter --bench kinds`
 
 use std::time::Instant;
 
 use elasticjob_starter::{
-    ErrorHandler, Failure, JobFunction, Listener, RunResult, builder, dataflow,
+    ErrorHandler, Failure, JobFunction, Listener, RunResult, builder, dataflow, fire::Status,
     register_error_handler, register_listener,
 };
 
@@ -19,6 +17,13 @@ async fn main() -> anyhow::Result<()> {
     let flow = Some(JobFunction::new("job", dataflow(async || vec![0], async |_: Vec<u8>| {})));
     let script =
         "elasticJobType: SCRIPT, props.script.command.line: 'true', maxConcurrentShards: 8";
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+    let http = format!(
+        "elasticJobType: HTTP, props.http.method: POST, props.http.uri: 'http://{}/', \
+         maxConcurrentShards: 8",
+        listener.local_addr()?
+    );
+    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(async || {})).into_future());
     for (label, function, keys) in [
         ("function", idle(), ""),
         ("with a listener", idle(), "jobListenerTypes: quiet"),
@@ -26,8 +31,9 @@ async fn main() -> anyhow::Result<()> {
         ("failing, with a stuck handler", failing(), "jobErrorHandlerType: STUCK"),
         ("dataflow", flow, ""),
         ("script", None, script),
+        ("HTTP", None, &http),
     ] {
-        for (shards, fires) in [(1, 200), (1000, 2)] {
+        for (shards, fires) in [(1, 200), (1000, 3)] {
             let job = format!("jobs.job: {{shardingTotalCount: {shards}, {keys}}}");
             let app = builder()
                 .config_yaml(format!("elasticjob: {{regcenter.serverlists: embedded, {job}}}"));
@@ -39,7 +45,9 @@ async fn main() -> anyhow::Result<()> {
                 .await?;
             let started = Instant::now();
             for _ in 0..fires {
-                jobs.wait(&jobs.trigger("job", None).await?).await?;
+                let outcomes = jobs.wait(&jobs.trigger("job", None).await?).await?;
+                let fails = label.starts_with("failing");
+                assert!(outcomes.iter().all(|outcome| (outcome.status == Status::Failed) == fails));
             }
             println!(
                 "{label:30} {shards:4} shards: {:8.0?} a run",

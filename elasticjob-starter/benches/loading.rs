@@ -5,7 +5,7 @@ use std::time::Instant;
 use elasticjob_starter::{JobFunction, builder};
 
 fn main() {
-    for jobs in [1, 100, 10_000] {
+    for jobs in [10, 100, 1_000, 10_000] {
         let entry = |n| {
             let keys = "shardingTotalCount: 2, elasticJobClass: com.example.Report";
             format!(

@@ -12,7 +12,7 @@ use tokio::sync::Mutex;
 
 use crate::{
     Error, JobSettings,
-    extend::{Extensions, UpsertCheck},
+    extend::Extensions,
     history::History,
     wiring::{Instance, services::RunningServices},
 };
@@ -32,13 +32,12 @@ struct Inner {
     history: Option<History>,
     metrics_address: Option<SocketAddr>,
     services: Mutex<Option<RunningServices>>,
-    extensions: Option<(Arc<Extensions>, UpsertCheck)>,
+    extensions: Option<Arc<Extensions>>,
 }
 
 impl Handle {
     pub(crate) async fn launch(instance: Instance) -> Result<Self, Error> {
         let Instance { mut options, jobs, services, extensions } = instance;
-        let upsert_check = UpsertCheck::new(&options.functions);
         extensions.start();
         let mut services = services.start(&mut options)?;
         let runtime = match Runtime::start(options, jobs) {
@@ -57,7 +56,7 @@ impl Handle {
             history: services.history.clone(),
             metrics_address: services.monitoring.address(),
             services: Mutex::new(Some(services)),
-            extensions: Some((extensions, upsert_check)),
+            extensions: Some(extensions),
         })))
     }
 
@@ -101,23 +100,20 @@ impl Handle {
         let drained = drain.await;
         // The lock is held, so that a second caller also waits for the flush.
         let mut services = self.0.services.lock().await;
-        if let Some((services, (extensions, _))) = services.take().zip(self.0.extensions.as_ref()) {
+        if let Some((services, extensions)) = services.take().zip(self.0.extensions.as_ref()) {
             tokio::join!(services.stop(hurry), extensions.flush());
         }
         drained
     }
 
-    /// [`Operations::upsert`], which here also refuses a strategy, listener or error handler that
-    /// start-up would refuse. It returns once an instance has the job, so a trigger can follow.
+    /// [`Operations::upsert`], which here returns once an instance has the job, so that a trigger
+    /// can follow.
     pub async fn upsert(
         &self,
         job: &str,
         function: &str,
         settings: &JobSettings,
     ) -> Result<(), OpsError> {
-        if let Some((extensions, check)) = &self.0.extensions {
-            check.run(&extensions.catalog, job, function, settings)?;
-        }
         self.operations().upsert(job, function, settings).await?;
         // The job is stored, so one that is slow to be picked up is no error.
         for pause in (0..12).map(|doublings| Duration::from_millis(1 << doublings)) {

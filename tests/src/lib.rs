@@ -1,6 +1,6 @@
 //! The harness of the suites in `tests/`: real servers and processes on loopback.
 //!
-//! Everything here blocks, and panics with an explanation when it fails.
+//! Everything here panics with an explanation when it fails.
 
 mod certificates;
 #[cfg(feature = "history")]
@@ -14,6 +14,7 @@ mod proxy;
 mod scrape;
 mod server;
 mod sharing;
+mod trigger;
 mod wait;
 
 pub use certificates::Certificates;
@@ -23,4 +24,5 @@ pub use process::{Process, Signal, binary};
 pub use proxy::Proxy;
 pub use scrape::{http_get, metric};
 pub use server::{Ensemble, Server, ServerOptions, test_tools};
+pub use trigger::fire;
 pub use wait::{PATIENCE, wait_for, wait_until, wait_until_async};

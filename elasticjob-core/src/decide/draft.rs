@@ -54,14 +54,14 @@ impl<'a> Draft<'a> {
         let record = &mut self.change.record;
         record.top_attempt = record.top_attempt.max(attempt);
         let holder = Some(me.member.clone());
-        record.run = Some(Run { attempt, holder, started: now, retry_at: None, ..run });
+        record.run = Some(Box::new(Run { attempt, holder, started: now, retry_at: None, ..run }));
         self.change.starts = Some(source);
         self
     }
 
     /// Replaces the run, which goes on.
     pub(super) fn keep(mut self, run: Run) -> Self {
-        self.change.record.run = Some(run);
+        self.change.record.run = Some(Box::new(run));
         self
     }
 

@@ -57,9 +57,9 @@ fn is_outdated(view: &View, fingerprint: &String) -> bool {
 fn apply(scene: Scene<'_>, fingerprint: &String) -> Chore {
     let Scene { tree, view, me, .. } = scene;
     let stored = view.configured().and_then(|stored| StoredConfig::parse(&stored.yaml).ok());
-    let base = view.applied().map(|applied| &applied.settings);
+    let base = view.applied().and_then(Applied::settings);
     let Merged { config, masked } = match &stored {
-        Some(stored) => merge(stored, base, &me.settings, me.host_zone),
+        Some(stored) => merge(stored, base.as_ref(), &me.settings, me.host_zone),
         None if me.overwrite == Some(true) => Merged {
             config: StoredConfig::first(tree.name(), &me.settings, me.host_zone),
             masked: Vec::new(),
@@ -92,10 +92,6 @@ pub(super) fn record_applied(scene: Scene<'_>, fingerprint: &String) -> Write {
         .cloned()
         .collect();
     superseded.drain(..superseded.len().saturating_sub(SUPERSEDED_KEPT));
-    let applied = Applied {
-        settings: scene.me.settings.shared(),
-        fingerprint: fingerprint.clone(),
-        superseded,
-    };
+    let applied = Applied::new(&scene.me.settings.shared(), fingerprint.clone(), superseded);
     scene.tree.store(&Spot::Applied, &applied, version_of(scene.view.applied.as_ref()))
 }

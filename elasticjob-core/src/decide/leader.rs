@@ -51,7 +51,11 @@ pub(super) fn elect(scene: Scene<'_>, timers: &mut Timers) -> Option<Chore> {
 }
 
 fn is_processing_here(scene: Scene<'_>) -> bool {
-    scene.view.reshard_processing.is_some_and(|flag| flag.ephemeral_owner == scene.me.session)
+    scene
+        .view
+        .reshard_processing
+        .as_ref()
+        .is_some_and(|flag| flag.ephemeral_owner == scene.me.session)
 }
 
 pub(super) fn resignation(scene: Scene<'_>) -> Vec<Write> {
@@ -166,11 +170,9 @@ pub(super) fn prune(scene: Scene<'_>, timers: &mut Timers) -> Option<Chore> {
     for (address, server) in &view.servers {
         let (spot, version) = (Spot::child(Dir::Servers, address), Some(server.stat.version));
         let is_marked = view.self_disabled.contains(address);
-        let prefix = format!("{address}@");
-        let first = view.instances.range(prefix.clone()..).next();
         let is_litter = may_go
             && (server.value || is_marked)
-            && !first.is_some_and(|instance| instance.starts_with(&prefix))
+            && !view.instances.any_starts_with(&format!("{address}@"))
             && timers.has_come(server.stat.mtime + LITTER_AGE);
         if is_litter {
             writes.push(Write::Delete { path: tree.path(&spot), version });
@@ -184,7 +186,7 @@ pub(super) fn prune(scene: Scene<'_>, timers: &mut Timers) -> Option<Chore> {
         }
     }
     let unclaimed = view.java_triggers.iter().filter(|(instance, stat)| {
-        !view.instances.contains(*instance) && timers.has_come(stat.ctime + LITTER_AGE)
+        !view.instances.contains(instance) && timers.has_come(stat.ctime + LITTER_AGE)
     });
     let unclaimed = unclaimed.map(|(instance, _)| Spot::child(Dir::JavaTriggers, instance));
     writes.extend(unclaimed.take(LITTER_PER_PASS).map(|spot| tree.delete(&spot)));

@@ -62,7 +62,7 @@ pub(crate) fn pass(scene: Scene<'_>, timers: &mut Timers) -> Pass {
         let draft = match (me.runs.get(&slot), &stored.record.run) {
             (Some(local), _) => runs::account(scene, slot, stored, local),
             (None, Some(run)) if run.holder.as_ref() == Some(&me.member) => {
-                Some(runs::unclaim(scene, Draft::new(scene, slot, stored), run.clone()))
+                Some(runs::unclaim(scene, Draft::new(scene, slot, stored), Run::clone(run)))
             }
             (None, _) => {
                 idle.push((slot, &**stored));

@@ -62,7 +62,7 @@ pub(crate) struct Me {
     /// Shards that wait for `maxConcurrentShards`, and since when. Waiting is not missing a fire.
     pub(crate) queued: BTreeMap<Slot, Millis>,
     /// News that was reported here, and may still be in its record.
-    pub(crate) told: BTreeMap<Slot, News>,
+    pub(crate) told: BTreeMap<Slot, Box<News>>,
     /// As leader: what the current assignment was made from.
     pub(crate) sharded_for: Option<ShardingInput>,
     /// The trigger that this instance's last Java trigger node belonged to.

@@ -24,7 +24,7 @@ const BEFORE_REPAIR: Duration = Duration::from_secs(2);
 
 pub(super) fn chore(scene: Scene<'_>, timers: &mut Timers) -> Option<Chore> {
     let Scene { tree, view, me, .. } = scene;
-    let listed = view.instances.contains(&*me.instance);
+    let listed = view.instances.contains(&me.instance);
     if !me.leaving && (me.joined && !listed || !me.joined && was_removed(scene)) {
         return Some(Chore::CheckDismissal);
     }
@@ -92,7 +92,7 @@ fn join(scene: Scene<'_>) -> Chore {
     }
     writes.extend(server(scene));
     if !scene.is_member() {
-        if view.instances.contains(&*me.instance) {
+        if view.instances.contains(&me.instance) {
             writes.push(tree.delete(&instance));
         }
         writes.push(tree.create_ephemeral(&instance, payload::instance_yaml(&me.instance)));
@@ -168,7 +168,7 @@ fn leave(scene: Scene<'_>, timers: &mut Timers) -> Option<Chore> {
         return None;
     }
     let mut writes = vec![tree.delete(&Spot::child(Dir::Members, &me.member))];
-    if view.instances.contains(&*me.instance) {
+    if view.instances.contains(&me.instance) {
         writes.push(tree.delete(&Spot::child(Dir::Instances, &me.instance)));
     }
     writes.extend(super::leader::resignation(scene));

@@ -39,32 +39,39 @@ pub(crate) fn first(
 /// What the plan should say. While `/config` is malformed, that is what it last took in.
 struct Wanted<'a> {
     terms: &'a Arc<Terms>,
-    timing: Timing,
+    /// Its pause is replaced by `pause`.
+    schedule: &'a Timing,
+    pause: Option<Pause>,
     /// When the timing was set, on the registry's clock.
     since: Millis,
 }
 
+impl Wanted<'_> {
+    fn has_timing(&self, timing: &Timing) -> bool {
+        self.schedule.has_schedule_of(timing) && self.pause == timing.pause
+    }
+}
+
 fn wanted<'a>(view: &'a View, plan: &'a Plan) -> Option<Wanted<'a>> {
     let current = &plan.timeline.current()?.timing;
-    let by_operator = |timing: &Timing| Timing {
-        pause: timing.pause.filter(|pause| *pause == Pause::Operator),
-        ..timing.clone()
+    let by_operator = |timing: &Timing| timing.pause.filter(|pause| *pause == Pause::Operator);
+    let (terms, schedule) = match view.configured() {
+        Some(config) => (&config.terms, &config.timing),
+        None => (plan.next.as_ref().unwrap_or(&plan.terms), current),
     };
-    let (terms, mut timing) = match view.configured() {
-        Some(config) => (&config.terms, config.timing.clone()),
-        None => (plan.next.as_ref().unwrap_or(&plan.terms), by_operator(current)),
-    };
-    let edited = view.config.as_ref().filter(|_| timing != by_operator(current));
+    let mut pause = by_operator(schedule);
+    let is_edited = !schedule.has_schedule_of(current) || pause != by_operator(current);
+    let edited = view.config.as_ref().filter(|_| is_edited);
     let changes = |enabled| {
         let servers = view.servers.values().filter(move |server| server.value == enabled);
         servers.map(|server| server.stat.mtime)
     };
     let (first_enabled, last_disabled) = (changes(true).min(), changes(false).max());
     if first_enabled.is_none() && last_disabled.is_some() {
-        timing.pause.get_or_insert(Pause::AllServersDisabled);
+        pause.get_or_insert(Pause::AllServersDisabled);
     }
     let since = edited.map(|config| config.stat.mtime).or(first_enabled).or(last_disabled);
-    Some(Wanted { terms, timing, since: since.unwrap_or(0) })
+    Some(Wanted { terms, schedule, pause, since: since.unwrap_or(0) })
 }
 
 /// Whether the plan is sealed, or must be. Nothing may be claimed meanwhile.
@@ -72,7 +79,7 @@ pub(crate) fn is_changing(view: &View) -> bool {
     let Some(plan) = view.plan() else { return true };
     plan.sealed
         || wanted(view, plan).is_some_and(|wanted| {
-            plan.timeline.current().is_some_and(|epoch| epoch.timing != wanted.timing)
+            plan.timeline.current().is_some_and(|epoch| !wanted.has_timing(&epoch.timing))
                 || wanted.terms != plan.next.as_ref().unwrap_or(&plan.terms)
         })
 }
@@ -154,10 +161,11 @@ fn cut(view: &View, plan: &Plan, now: Millis) -> Option<Plan> {
     let cut = all_slots(plan).map(position).fold(plan.after, Cut::max);
     let mut next = Plan { sealed: false, ..plan.clone() };
     let current = plan.timeline.current()?;
-    if current.timing != wanted.timing {
+    if !wanted.has_timing(&current.timing) {
         let after = wanted.since.max(cut.time).max(current.after);
         let slowest = (0..plan.terms.count).map(|item| position(Slot::Shard(item)).time).min();
-        next.timeline.push(after, wanted.timing, slowest.unwrap_or(0));
+        let timing = Timing { pause: wanted.pause, ..wanted.schedule.clone() };
+        next.timeline.push(after, timing, slowest.unwrap_or(0));
     }
     next.next = (*wanted.terms != plan.terms).then(|| Arc::clone(wanted.terms));
     next.cut = (next.next.is_some() || next.is_paused()).then_some(cut);

@@ -40,6 +40,6 @@ pub(crate) fn config(
 /// Marks the job as added at run time, and tells the instances that have its function.
 pub(crate) fn function(tree: &JobTree, view: &View, name: &str) -> [Write; 2] {
     let (function, version) =
-        (Function { name: name.to_owned() }, version_of(view.function.as_ref()));
+        (Function { name: name.to_owned() }, version_of(view.function.as_deref()));
     [tree.store(&Spot::Function, &function, version), tree.announce_added_job()]
 }

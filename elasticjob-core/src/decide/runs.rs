@@ -28,13 +28,13 @@ pub(crate) enum Order {
 }
 
 fn held<'a>(stored: &'a SlotView, local: &LocalRun) -> Option<&'a Run> {
-    stored.record.run.as_ref().filter(|run| run.is_same_claim(&local.claim))
+    stored.record.run.as_deref().filter(|run| run.is_same_claim(&local.claim))
 }
 
 /// The run, if a successor took it over and counted this live instance as crashed.
 fn blaming<'a>(stored: &'a SlotView, local: &LocalRun) -> Option<&'a Run> {
     let holder = local.claim.holder.as_ref()?;
-    stored.record.run.as_ref().filter(|run| run.crashes.contains(holder))
+    stored.record.run.as_deref().filter(|run| run.crashes.contains(holder))
 }
 
 fn may_checkpoint(scene: Scene<'_>, run: &Run) -> bool {

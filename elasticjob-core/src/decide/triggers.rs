@@ -42,7 +42,7 @@ pub(crate) fn enqueue(
     let earlier = view.queue_head.as_ref().and_then(|head| head.value.relayed);
     let head = QueueHead { last: number, relayed: relayed.or(earlier) };
     vec![
-        tree.store(&Spot::Dir(Dir::Triggers), &head, version_of(view.queue_head.as_ref())),
+        tree.store(&Spot::Dir(Dir::Triggers), &head, version_of(view.queue_head.as_deref())),
         tree.store(&Spot::child(Dir::Triggers, number), trigger, None),
         tree.create(&Spot::Results(number), ""),
     ]
@@ -56,7 +56,7 @@ pub(crate) fn manual(fire: FireId, parameter: Option<Arc<str>>) -> Trigger {
 pub(super) fn relay(scene: Scene<'_>, _: &mut Timers) -> Option<Chore> {
     let Scene { tree, view, me, now } = scene;
     let node = view.java_triggers.get(&*me.instance)?;
-    let parent_czxid = view.java_trigger_parent?.czxid;
+    let parent_czxid = view.java_trigger_parent.as_ref()?.czxid;
     // The node may have been replaced by a later call's since it was read, and then this fire
     // stands for both.
     let mut writes = vec![tree.delete(&Spot::child(Dir::JavaTriggers, &me.instance))];

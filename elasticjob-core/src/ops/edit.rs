@@ -1,7 +1,7 @@
 //! Editing a job's configuration, and adding and removing jobs at run time.
 
 use super::{
-    MAX_CONFLICTS, Needs, Operations, OpsError, load_records, trigger::refuse_beside_java,
+    Linked, MAX_CONFLICTS, Needs, Operations, OpsError, load_records, trigger::refuse_beside_java,
 };
 use crate::{
     decide::{plan, registration},
@@ -86,8 +86,12 @@ impl Operations {
         all.overlay(settings);
         all.set("overwrite", "true")?;
         self.tree(job)?;
-        if let Err(errors) = JobConfig::from_settings(job, &all) {
-            let reasons: Vec<_> = errors.iter().map(ToString::to_string).collect();
+        let check = self.linked.as_ref().and_then(|linked| linked.check.as_ref());
+        let reasons = match JobConfig::from_settings(job, &all) {
+            Ok(config) => check.map(|check| check(&config)).unwrap_or_default(),
+            Err(errors) => errors.iter().map(ToString::to_string).collect(),
+        };
+        if !reasons.is_empty() {
             return Err(OpsError::InvalidConfig {
                 job: job.to_owned(),
                 reason: reasons.join("; "),
@@ -102,7 +106,9 @@ impl Operations {
     }
 
     fn settings_of(&self, function: &str) -> Result<JobSettings, OpsError> {
-        let Some(functions) = &self.functions else { return Ok(JobSettings::new()) };
+        let Some(Linked { functions, .. }) = self.linked.as_deref() else {
+            return Ok(JobSettings::new());
+        };
         let found = functions.iter().find(|(name, _)| loose(name) == loose(function));
         found.map(|(_, settings)| settings.clone()).ok_or_else(|| OpsError::NoSuchFunction {
             function: function.to_owned(),

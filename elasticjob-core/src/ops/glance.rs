@@ -26,7 +26,9 @@ pub(super) async fn glance(session: &dyn Session, tree: &JobTree) -> Result<View
     let mut spots = Vec::new();
     for (dir, found) in LISTED.into_iter().zip(found) {
         match dir {
-            Dir::Instances => view.instances.extend(found.children()),
+            Dir::Instances => {
+                found.children().iter().for_each(|id| view.instances.include(id, true))
+            }
             _ => spots.extend(found.children().into_iter().map(|name| Spot::Child(dir, name))),
         }
     }

@@ -9,7 +9,7 @@ mod status;
 mod steer;
 mod trigger;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
 pub use dump::DumpedNode;
 pub use error::OpsError;
@@ -24,7 +24,7 @@ use crate::{
     fire::Millis,
     job::Job,
     registry::{Error, Registry, Session, Write},
-    settings::{JobSettings, check_job_name},
+    settings::{JobConfig, JobSettings, check_job_name},
     tree::{
         commit::commit,
         mirror::Mirror,
@@ -42,8 +42,23 @@ pub struct Operations {
     connector: Arc<Connector>,
     namespace: Arc<str>,
     clock: Arc<dyn Clock>,
-    /// The linked functions with their settings, if this belongs to an instance.
-    functions: Option<Arc<BTreeMap<String, JobSettings>>>,
+    /// Set if this belongs to an instance.
+    linked: Option<Arc<Linked>>,
+}
+
+/// Lists what an application finds wrong with a job, such as a listener that it does not have.
+pub type JobCheck = Arc<dyn Fn(&JobConfig) -> Vec<String> + Send + Sync>;
+
+/// What an instance can run as a job that is added at run time.
+struct Linked {
+    functions: BTreeMap<String, JobSettings>,
+    check: Option<JobCheck>,
+}
+
+impl fmt::Debug for Linked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.functions.fmt(f)
+    }
 }
 
 impl Operations {
@@ -53,7 +68,7 @@ impl Operations {
             connector: Arc::new(Connector::new(registry)),
             namespace: namespace_path(namespace).into(),
             clock: Arc::new(SystemClock),
-            functions: None,
+            linked: None,
         }
     }
 
@@ -62,10 +77,10 @@ impl Operations {
         Self { clock, ..self }
     }
 
-    pub(crate) fn with_functions(self, functions: &[Job]) -> Self {
+    pub(crate) fn with_functions(self, functions: &[Job], check: Option<JobCheck>) -> Self {
         let functions =
             functions.iter().map(|function| (function.name.clone(), function.settings.clone()));
-        Self { functions: Some(Arc::new(functions.collect())), ..self }
+        Self { linked: Some(Arc::new(Linked { functions: functions.collect(), check })), ..self }
     }
 
     /// The namespace, with no slash at either end.

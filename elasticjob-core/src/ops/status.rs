@@ -303,7 +303,7 @@ fn describe_shard(view: &View, item: u32, shard: &SlotView, now: Millis) -> Shar
     });
     ShardStatus {
         item,
-        owner: owner.filter(|owner| view.instances.contains(*owner)).map(str::to_owned),
+        owner: owner.filter(|owner| view.instances.contains(owner)).map(str::to_owned),
         disabled: shard.disabled,
         run,
         java_runner: shard

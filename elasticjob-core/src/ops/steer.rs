@@ -136,7 +136,7 @@ impl Operations {
             });
             let (items, mut writes): (Vec<_>, Vec<_>) = marked.take(PER_TRANSACTION).unzip();
             if !items.is_empty() {
-                writes.push(tree.put(&Spot::Poke, "", view.poke.map(|poke| poke.version)));
+                writes.push(tree.put(&Spot::Poke, "", view.poke.as_ref().map(|poke| poke.version)));
             }
             let is_all = items.len() < PER_TRANSACTION;
             Ok((writes, (items, is_all)))

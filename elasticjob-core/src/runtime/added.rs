@@ -7,6 +7,7 @@ use tracing::{info, warn};
 
 use super::{
     instance::Instance,
+    job_loop::JobLoop,
     link::{Connection, Link},
 };
 use crate::{
@@ -81,7 +82,12 @@ async fn scan(
             Ok(config) => {
                 info!(job = %name, %function, "starting a job that was added at run time");
                 let job = Job::new(name, template.settings.clone(), template.handler.clone());
-                instance.start_job(job, config, Origin::Added { function }, false);
+                instance.start_job(JobLoop::new(
+                    instance,
+                    job,
+                    Arc::new(config),
+                    Origin::Added { function },
+                ));
             }
             Err(errors) => {
                 warn!(job = %name, ?errors, "the settings of function {function} are invalid")

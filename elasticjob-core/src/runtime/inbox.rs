@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::{
-    sync::{Notify, oneshot},
+    sync::{Notify, futures::Notified, oneshot},
     time::Instant,
 };
 
@@ -82,10 +82,14 @@ impl Inbox {
         std::mem::take(&mut self.mail.lock())
     }
 
+    pub(super) fn rung(&self) -> Notified<'_> {
+        self.bell.notified()
+    }
+
     pub(super) async fn wait(&self, until: Option<Instant>) {
         match until {
-            Some(until) => _ = tokio::time::timeout_at(until, self.bell.notified()).await,
-            None => self.bell.notified().await,
+            Some(until) => _ = tokio::time::timeout_at(until, self.rung()).await,
+            None => self.rung().await,
         }
     }
 }

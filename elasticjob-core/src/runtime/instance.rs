@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    pin::{Pin, pin},
     sync::{
         Arc,
         atomic::{AtomicBool, AtomicUsize, Ordering},
@@ -25,18 +26,15 @@ use super::{
 };
 use crate::{
     clock::Clock,
-    decide::me::Origin,
     event::{Event, Observer},
     job::{Job, OnceListener},
     registry::Registry,
     schedule::Zone,
-    settings::{JobConfig, loose},
-    tree::{
-        commit::read_children,
-        identity,
-        paths::{JobTree, namespace_path},
-    },
+    settings::loose,
+    tree::{commit::read_children, identity, paths::namespace_path},
 };
+
+pub(super) type Jobs = Vec<Box<JobLoop>>;
 
 pub(super) struct Instance {
     pub(super) id: Arc<str>,
@@ -105,7 +103,7 @@ impl Instance {
     }
 
     /// Runs the instance until it has left.
-    pub(super) async fn serve(self: Arc<Self>, jobs: Vec<(Job, JobConfig)>) {
+    pub(super) async fn serve(self: Arc<Self>, jobs: Jobs) {
         let (first_link, _) = self.link_with_room(0);
         let mut deadline = self.deadline.subscribe();
         tokio::select! {
@@ -135,7 +133,7 @@ impl Instance {
         }
     }
 
-    async fn start(self: &Arc<Self>, link: &Link, jobs: Vec<(Job, JobConfig)>) {
+    async fn start(self: &Arc<Self>, link: &Link, jobs: Jobs) {
         let mut stored = loop {
             if let Some(connection) = link.connection()
                 && let Ok(names) = read_children(&connection.session, self.namespace.clone()).await
@@ -147,41 +145,26 @@ impl Instance {
         warn_of_near_names(&stored, &jobs);
         self.startup.send_modify(|startup| _ = startup.as_mut().map(|left| *left += jobs.len()));
         stored.sort_unstable();
-        for (job, config) in jobs {
-            let origin = Origin::Declared { fingerprint: job.settings.fingerprint() };
-            let is_new = stored.binary_search(&job.name).is_err();
-            self.start_job(job, config, origin, is_new);
+        for mut job in jobs {
+            if stored.binary_search_by(|name| name.as_str().cmp(job.tree().name())).is_err() {
+                job.begin_founding();
+            }
+            self.start_job(job);
         }
         drop(stored);
         self.report_start(Ok(()));
         added::discover(self, link).await;
     }
 
-    pub(super) fn start_job(
-        self: &Arc<Self>,
-        job: Job,
-        config: JobConfig,
-        origin: Origin,
-        is_new: bool,
-    ) {
-        let tree = JobTree::new(&self.namespace, &job.name);
-        let (link, room) = self.link_with_room(tree.ephemeral_bytes(&self.id));
-        let (name, inbox) = (job.name.clone(), Arc::new(Inbox::default()));
-        self.jobs.lock().insert(name.clone(), Arc::clone(&inbox));
-        let mut job_loop = Box::new(JobLoop::new(
-            Arc::clone(self),
-            link,
-            inbox,
-            tree,
-            (job, config),
-            origin,
-            is_new,
-        ));
+    pub(super) fn start_job(self: &Arc<Self>, mut job: Box<JobLoop>) {
+        let (link, room) = self.link_with_room(job.tree().ephemeral_bytes(&self.id));
+        let name = job.tree().name().to_owned();
+        self.jobs.lock().insert(name.clone(), Arc::clone(&job.inbox));
         let instance = Arc::clone(self);
         let task = async move {
-            instance.until_halted(job_loop.run()).await;
-            job_loop.finish();
-            drop((job_loop, room));
+            instance.until_halted(pin!(job.run(&link))).await;
+            job.finish();
+            drop((job, room));
             instance.jobs.lock().remove(&name);
             instance.waiting_to_leave.send_modify(|_| {});
             // The name may have been taken by a new job meanwhile.
@@ -191,7 +174,7 @@ impl Instance {
     }
 
     /// Checks for the halt first, or a task would take the closing of its session for an expiry.
-    async fn until_halted(&self, task: impl Future<Output = ()>) {
+    async fn until_halted(&self, task: Pin<&mut impl Future<Output = ()>>) {
         tokio::select! {
             biased;
             () = self.halt.cancelled() => {}
@@ -224,7 +207,7 @@ impl Instance {
             let link = Arc::new(Link::default());
             let (instance, task_link) = (Arc::clone(self), Arc::clone(&link));
             self.coordinator.spawn(async move {
-                instance.until_halted(task_link.maintain(&instance)).await;
+                instance.until_halted(pin!(task_link.maintain(&instance))).await;
             });
             links.push(Arc::clone(&link));
             let room = link.reserve_for_job(bytes);
@@ -284,12 +267,12 @@ impl Instance {
 }
 
 /// A job's name is its identity, so a new one that is nearly a stored one is likely a slip.
-fn warn_of_near_names(stored: &[String], jobs: &[(Job, JobConfig)]) {
+fn warn_of_near_names(stored: &[String], jobs: &Jobs) {
     let mut by_loose_name = BTreeMap::<_, Vec<_>>::new();
     for name in stored {
-        by_loose_name.entry(loose(name)).or_default().push(name);
+        by_loose_name.entry(loose(name)).or_default().push(name.as_str());
     }
-    for (Job { name, .. }, _) in jobs {
+    for name in jobs.iter().map(|job| job.tree().name()) {
         if let Some(near) = by_loose_name.get(&loose(name)).filter(|near| !near.contains(&name)) {
             warn!(
                 "registering {name} as a new job, though the registry has {}: if they are one \

@@ -32,6 +32,13 @@ pub(super) struct Connection {
     pub(super) time: Arc<RegistryTime>,
     /// Differs from an earlier session's if the registry has lost its data.
     pub(super) namespace_created: (i64, i64),
+    room_for_running: Arc<Semaphore>,
+}
+
+impl Connection {
+    pub(super) fn reserve_for_running(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
+        reserve(&self.room_for_running, bytes)
+    }
 }
 
 pub(super) struct Link {
@@ -39,7 +46,7 @@ pub(super) struct Link {
     connection: Mutex<Option<Arc<Connection>>>,
     session: Mutex<Option<Arc<dyn Session>>>,
     /// Job loops take turns when thousands have work at once.
-    pub(super) rounds: Arc<Semaphore>,
+    pub(super) rounds: Semaphore,
     room_for_jobs: Arc<Semaphore>,
     room_for_running: Arc<Semaphore>,
 }
@@ -49,7 +56,7 @@ impl Default for Link {
         Self {
             connection: Mutex::default(),
             session: Mutex::default(),
-            rounds: Arc::new(Semaphore::new(ROUNDS_AT_ONCE)),
+            rounds: Semaphore::new(ROUNDS_AT_ONCE),
             room_for_jobs: Arc::new(Semaphore::new(JOB_BYTES)),
             room_for_running: Arc::new(Semaphore::new(RUNNING_BYTES)),
         }
@@ -67,10 +74,6 @@ impl Link {
 
     pub(super) fn reserve_for_job(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
         reserve(&self.room_for_jobs, bytes)
-    }
-
-    pub(super) fn reserve_for_running(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
-        reserve(&self.room_for_running, bytes)
     }
 
     pub(super) async fn close(&self) {
@@ -146,7 +149,8 @@ impl Link {
             instance.coordinator.spawn(sender);
             info!(instance = %instance.id, session_timeout = ?session.timeout(), "connected to the registry");
             let namespace_created = (namespace.czxid, namespace.ctime);
-            publish(Some(Connection { session, lease, time, namespace_created }));
+            let room_for_running = Arc::clone(&self.room_for_running);
+            publish(Some(Connection { session, lease, time, namespace_created, room_for_running }));
             Ok(())
         };
         let follow_events = async {

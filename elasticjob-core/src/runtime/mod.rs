@@ -20,8 +20,9 @@ pub use options::{DEFAULT_SHUTDOWN_TIMEOUT, RuntimeOptions, Spawner};
 use tokio::runtime::{Builder, Handle};
 use tokio_util::sync::CancellationToken;
 
-use self::{inbox::Deadline, instance::Instance};
+use self::{inbox::Deadline, instance::Instance, job_loop::JobLoop};
 use crate::{
+    decide::me::Origin,
     job::Job,
     ops::Operations,
     registry::{self, ConnectError},
@@ -82,8 +83,14 @@ impl Runtime {
         };
         let operations = Operations::new(Arc::clone(&options.registry), &options.namespace)
             .with_clock(Arc::clone(&options.clock))
-            .with_functions(&options.functions);
+            .with_functions(&options.functions, options.check_added_job.take());
         let instance = Arc::new(Instance::new(options, coordinator.clone(), handlers));
+        // Made on this thread, where they can reuse the memory that loading the settings has freed.
+        let declared = |(job, config): (Job, _)| {
+            let origin = Origin::Declared { fingerprint: job.settings.fingerprint() };
+            JobLoop::new(&instance, job, config, origin)
+        };
+        let jobs = jobs.into_iter().map(declared).collect();
         let (serve, guard) = (Arc::clone(&instance).serve(jobs), finished.clone().drop_guard());
         coordinator.spawn(async move {
             serve.await;
@@ -145,7 +152,7 @@ impl std::fmt::Debug for Runtime {
     }
 }
 
-fn validate(jobs: Vec<Job>) -> Result<Vec<(Job, JobConfig)>, StartError> {
+fn validate(jobs: Vec<Job>) -> Result<Vec<(Job, Arc<JobConfig>)>, StartError> {
     let mut names = BTreeSet::new();
     let checked = jobs.into_iter().map(|job| {
         if !names.insert(job.name.clone()) {
@@ -153,7 +160,7 @@ fn validate(jobs: Vec<Job>) -> Result<Vec<(Job, JobConfig)>, StartError> {
         }
         let name = check_job_name(&job.name).map_err(|error| vec![error]);
         match name.and_then(|()| JobConfig::from_settings(&job.name, &job.settings)) {
-            Ok(config) => Ok((job, config)),
+            Ok(config) => Ok((job, Arc::new(config))),
             Err(errors) => Err(StartError::Settings { job: job.name, errors }),
         }
     });

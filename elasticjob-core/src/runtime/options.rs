@@ -14,6 +14,7 @@ use crate::{
     clock::{Clock, SystemClock},
     event::Observer,
     job::{Job, OnceListener},
+    ops::JobCheck,
     registry::Registry,
 };
 
@@ -33,6 +34,8 @@ pub struct RuntimeOptions {
     pub identity: Option<(u32, u32)>,
     /// The functions that jobs added at run time can name, with the settings they start from.
     pub functions: Vec<Job>,
+    /// Refuses the settings of a job that is added through this instance's operations.
+    pub check_added_job: Option<JobCheck>,
     /// The once-per-cluster listeners that jobs can name.
     pub once_listeners: Vec<OnceListener>,
     /// They receive every event.
@@ -58,6 +61,7 @@ impl RuntimeOptions {
             address: None,
             identity: None,
             functions: Vec::new(),
+            check_added_job: None,
             once_listeners: Vec::new(),
             observers: Vec::new(),
             shutdown_timeout: DEFAULT_SHUTDOWN_TIMEOUT,

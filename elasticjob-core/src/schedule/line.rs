@@ -12,6 +12,14 @@ use super::field::{Field, HOURS, MINUTES, MONTHS, SECONDS, Set, YEARS};
 /// Every calendar that a year can have comes round within this many years.
 const CALENDAR_CYCLE_YEARS: i32 = 40;
 
+static IN_USE: Mutex<InUse> = Mutex::new(InUse { lines: BTreeMap::new(), sweep_at: 0 });
+
+struct InUse {
+    lines: BTreeMap<Box<str>, Weak<Line>>,
+    /// The number of entries at which those of dropped lines are cleared out.
+    sweep_at: usize,
+}
+
 pub(super) struct Line {
     pub quartz: Box<str>,
     pub seconds: Set,
@@ -30,9 +38,7 @@ impl Line {
     /// A line is large and slow to read, and stands in a job's settings, its plan and many other
     /// jobs. So all who hold the same text hold one copy.
     pub fn shared(text: &str) -> Result<Arc<Self>, String> {
-        static IN_USE: Mutex<(BTreeMap<Box<str>, Weak<Line>>, usize)> =
-            Mutex::new((BTreeMap::new(), 0));
-        let (lines, sweep_at) = &mut *IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
+        let InUse { lines, sweep_at } = &mut *IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(line) = lines.get(text).and_then(Weak::upgrade) {
             return Ok(line);
         }
@@ -124,4 +130,21 @@ fn plain_list((field, set): (Field, Set)) -> String {
         return "*".to_owned();
     }
     set.values().iter().map(u32::to_string).collect::<Vec<_>>().join(",")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_are_shared_while_in_use_and_forgotten_afterwards() {
+        let kept = Line::shared("1 2 3 4 5 ?").unwrap();
+        let dropped = Arc::downgrade(&Line::shared("1 2 3 4 6 ?").unwrap());
+        for year in 2000..2099 {
+            Line::shared(&format!("0 0 0 1 1 ? {year}")).unwrap();
+        }
+        assert!(Arc::ptr_eq(&kept, &Line::shared("1 2 3 4 5 ?").unwrap()));
+        assert!(dropped.upgrade().is_none());
+        assert!(IN_USE.lock().unwrap().lines.len() < 50);
+    }
 }

@@ -46,9 +46,9 @@ impl Mirror {
         }
     }
 
-    /// For a job that was just seen not to exist.
-    pub(crate) fn of_absent(tree: JobTree) -> Self {
-        Self { all_stale: false, ..Self::new(tree) }
+    /// Takes the empty view of a new mirror as read.
+    pub(crate) fn assume_absent(&mut self) {
+        self.all_stale = false;
     }
 
     pub(crate) fn invalidate_all(&mut self) {
@@ -133,7 +133,7 @@ impl Mirror {
 
     async fn refresh_control(&mut self, session: &dyn Session) -> Result<(), Error> {
         let versions = |view: &View| {
-            (view.plan.as_ref().map(|plan| plan.stat), view.poke.map(|poke| poke.mzxid))
+            (view.plan.as_ref().map(|plan| plan.stat), view.poke.as_ref().map(|poke| poke.mzxid))
         };
         let before = versions(&self.view);
         let everything = std::mem::take(&mut self.all_stale);
@@ -191,7 +191,7 @@ impl Mirror {
             let is_news = passed > 0 && view.triggers.range(passed..).next().is_none();
             unknown.extend(is_news.then(|| Spot::child(Dir::Triggers, passed)));
             let runner = shard.running.as_ref().map(|running| &running.value);
-            let runner = runner.filter(|name| !view.instances.contains(*name));
+            let runner = runner.filter(|name| !view.instances.contains(name));
             unknown.extend(runner.map(|name| Spot::child(Dir::Instances, name)));
         }
         unknown.retain(|spot| matches!(spot, Spot::Child(_, name) if is_node_name(name)));

@@ -6,6 +6,7 @@
 pub(crate) mod commit;
 pub(crate) mod identity;
 pub(crate) mod mirror;
+mod names;
 pub(crate) mod paths;
 pub(crate) mod payload;
 pub(crate) mod plan;

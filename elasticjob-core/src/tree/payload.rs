@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::{identity, plan::Terms};
 use crate::{
@@ -71,13 +72,29 @@ pub(crate) struct Member {
 }
 
 /// The local settings that were last merged into `/config`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Applied {
-    pub(crate) settings: JobSettings,
+    /// Left as JSON, which is a quarter of the size, since only a merge reads it.
+    settings: Box<RawValue>,
     pub(crate) fingerprint: String,
     /// Fingerprints that were applied before, latest last.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) superseded: Vec<String>,
+}
+
+impl Applied {
+    pub(crate) fn new(
+        settings: &JobSettings,
+        fingerprint: String,
+        superseded: Vec<String>,
+    ) -> Self {
+        let settings = to_raw_value(settings).expect("settings are a map of strings");
+        Self { settings, fingerprint, superseded }
+    }
+
+    pub(crate) fn settings(&self) -> Option<JobSettings> {
+        serde_json::from_str(self.settings.get()).ok()
+    }
 }
 
 /// Marks a job that was added at run time.

@@ -34,7 +34,7 @@ pub(crate) struct Record {
     pub(crate) cursor: Cursor,
     /// The run that has begun and not ended for good.
     #[serde(skip_serializing_if = "is_default")]
-    pub(crate) run: Option<Run>,
+    pub(crate) run: Option<Box<Run>>,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) last: Option<Outcome>,
     #[serde(skip_serializing_if = "is_default")]

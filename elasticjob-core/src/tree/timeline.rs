@@ -30,6 +30,12 @@ pub(crate) struct Timing {
     pub(crate) pause: Option<Pause>,
 }
 
+impl Timing {
+    pub(crate) fn has_schedule_of(&self, other: &Self) -> bool {
+        self.cron == other.cron && self.zone == other.zone
+    }
+}
+
 /// A timing and the instant after which it counts.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Epoch {

@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::{
     identity,
+    names::Names,
     paths::{Dir, Mark, Slot, Spot},
     payload::{self, Applied, Function, Member, OpenFire, QueueHead, Trigger, Unreadable},
     plan::{Cut, Plan, Terms},
@@ -76,28 +77,29 @@ pub(crate) struct SlotView {
     pub(crate) java_misfire: bool,
 }
 
-/// What every job has is in sorted vectors, since the least that a B-tree takes is room for eleven.
+/// A process can hold thousands. So nodes that are usually absent are boxed, and what every job has
+/// is in sorted vectors, since the least that a B-tree takes is room for eleven.
 #[derive(Debug, Default)]
 pub(crate) struct View {
     /// The class name in the root node.
     pub(crate) root: Option<Stored<String>>,
     pub(crate) config: Option<Stored<Result<Arc<Configured>, Malformed>>>,
-    pub(crate) function: Option<Stored<Option<Function>>>,
+    pub(crate) function: Option<Box<Stored<Option<Function>>>>,
     /// The inner `None` of these is a node that cannot be read.
     pub(crate) plan: Option<Stored<Option<Plan>>>,
     pub(crate) applied: Option<Stored<Option<Applied>>>,
-    pub(crate) poke: Option<Stat>,
+    pub(crate) poke: Option<Box<Stat>>,
 
-    pub(crate) instances: BTreeSet<String>,
+    pub(crate) instances: Names,
     pub(crate) members: LiteMap<String, Member>,
     /// Whether each server is enabled.
     pub(crate) servers: LiteMap<String, Stored<bool>>,
     /// Servers that their own `disabled` setting disabled, and not an operator.
-    pub(crate) self_disabled: BTreeSet<String>,
+    pub(crate) self_disabled: Names,
 
     pub(crate) leader: Option<Stored<String>>,
-    pub(crate) reshard_necessary: Option<Stat>,
-    pub(crate) reshard_processing: Option<Stat>,
+    pub(crate) reshard_necessary: Option<Box<Stat>>,
+    pub(crate) reshard_processing: Option<Box<Stat>>,
     /// The children of `sharding`.
     pub(crate) shard_nodes: BTreeSet<u32>,
     pub(crate) owners: LiteMap<u32, Stored<String>>,
@@ -110,11 +112,11 @@ pub(crate) struct View {
     /// Only the slots that concern this instance.
     pub(crate) slots: LiteMap<Slot, Box<SlotView>>,
 
-    pub(crate) queue_head: Option<Stored<QueueHead>>,
+    pub(crate) queue_head: Option<Box<Stored<QueueHead>>>,
     pub(crate) triggers: BTreeMap<u64, Stored<Trigger>>,
     pub(crate) open_fires: LiteMap<String, Stored<OpenFire>>,
 
-    pub(crate) java_trigger_parent: Option<Stat>,
+    pub(crate) java_trigger_parent: Option<Box<Stat>>,
     pub(crate) java_triggers: LiteMap<String, Stat>,
     pub(crate) java_failovers: LiteMap<u32, Stored<String>>,
     pub(crate) java_failover_latch: bool,
@@ -150,7 +152,8 @@ impl View {
     }
 
     pub(crate) fn member_of(&self, instance: &str) -> Option<&Member> {
-        let (Ok(at) | Err(at)) = self.members.find_index(&format!("{instance}~"));
+        let is_before = |name: &str| name.bytes().lt(instance.bytes().chain([b'~']));
+        let at = self.members.as_slice().partition_point(|(name, _)| is_before(name));
         let from = self.members.get_indexed(at);
         from.filter(|(name, _)| identity::instance_of(name) == instance).map(|(_, member)| member)
     }
@@ -189,9 +192,22 @@ impl View {
         head.max(queued).max(settled).unwrap_or(0)
     }
 
+    /// Holds one copy of what is equal. What is stored is usually what `local` says.
+    pub(crate) fn share_with(&mut self, local: &Arc<JobConfig>) {
+        let Some(Stored { value: Ok(configured), .. }) = &mut self.config else { return };
+        if let Some(unshared) = Arc::get_mut(configured).filter(|stored| stored.job == *local) {
+            unshared.job = Arc::clone(local);
+        }
+        if let Some(Stored { value: Some(plan), .. }) = &mut self.plan
+            && plan.terms == configured.terms
+        {
+            plan.terms = Arc::clone(&configured.terms);
+        }
+    }
+
     pub(super) fn date_assignment(&mut self) {
         if self.is_resharding() {
-            self.reshard_began = self.reshard_necessary.map(|flag| flag.ctime);
+            self.reshard_began = self.reshard_necessary.as_ref().map(|flag| flag.ctime);
             return;
         }
         let began = self.reshard_began.take();
@@ -222,23 +238,24 @@ impl View {
     /// Takes in a node as read; `None` if it does not exist.
     pub(crate) fn absorb(&mut self, job_name: &str, spot: &Spot, node: Option<Node>) {
         self.unreadable.remove(spot);
-        let stat = node.as_ref().map(|node| node.stat);
+        let flag = || node.as_ref().map(|node| Box::new(node.stat));
         match spot {
             Spot::Root => self.root = node.map(text),
             Spot::Config => self.absorb_config(job_name, node),
             Spot::Leader => self.leader = node.map(text),
-            Spot::ReshardNecessary => self.reshard_necessary = stat,
-            Spot::ReshardProcessing => self.reshard_processing = stat,
+            Spot::ReshardNecessary => self.reshard_necessary = flag(),
+            Spot::ReshardProcessing => self.reshard_processing = flag(),
             Spot::JavaFailoverLatch => self.java_failover_latch = node.is_some(),
             Spot::Plan => self.absorb_plan(node),
             Spot::Applied => self.applied = self.decode(spot, node),
-            Spot::Function => self.function = self.decode(spot, node),
-            Spot::Poke => self.poke = stat,
-            Spot::Dir(Dir::JavaTriggers) => self.java_trigger_parent = stat,
+            Spot::Function => self.function = self.decode(spot, node).map(Box::new),
+            Spot::Poke => self.poke = flag(),
+            Spot::Dir(Dir::JavaTriggers) => self.java_trigger_parent = flag(),
             Spot::Dir(Dir::Triggers) => {
                 // It starts out empty, as any parent does.
                 let head = |node: Node| payload::decode(&node.data).unwrap_or_default();
-                self.queue_head = node.map(|node| Stored { stat: node.stat, value: head(node) });
+                self.queue_head =
+                    node.map(|node| Box::new(Stored { stat: node.stat, value: head(node) }));
             }
             Spot::Child(dir, name) => self.absorb_child(spot, *dir, name, node),
             Spot::Ledger(slot) => self.absorb_record(*slot, node),
@@ -271,11 +288,14 @@ impl View {
     fn absorb_child(&mut self, spot: &Spot, dir: Dir, name: &str, node: Option<Node>) {
         let stat = node.as_ref().map(|node| node.stat);
         match dir {
-            Dir::Instances => include(&mut self.instances, name.to_owned(), node.is_some()),
-            Dir::SelfDisabled => include(&mut self.self_disabled, name.to_owned(), node.is_some()),
+            Dir::Instances => self.instances.include(name, node.is_some()),
+            Dir::SelfDisabled => self.self_disabled.include(name, node.is_some()),
             Dir::Sharding => {
                 let Ok(item) = name.parse() else { return };
-                include(&mut self.shard_nodes, item, node.is_some());
+                match node {
+                    Some(_) => self.shard_nodes.insert(item),
+                    None => self.shard_nodes.remove(&item),
+                };
             }
             Dir::Servers => {
                 let enabled = |node: Node| node.data == payload::SERVER_ENABLED.as_bytes();
@@ -381,13 +401,5 @@ fn put<K: Ord, V>(map: &mut LiteMap<K, V>, key: K, value: Option<V>) {
         }
         Some(value) => _ = map.insert(key, value),
         None => _ = map.remove(&key),
-    }
-}
-
-fn include<T: Ord>(set: &mut BTreeSet<T>, value: T, present: bool) {
-    if present {
-        set.insert(value);
-    } else {
-        set.remove(&value);
     }
 }

@@ -133,6 +133,10 @@ fn settings_that_are_too_large_together_are_refused() {
     let props = ["props.a", "props.b", "props.c", "props.d"].map(|key| (key, large.as_str()));
     let errors = JobConfig::from_settings("job", &settings(&props)).unwrap_err();
     assert_mentions(&errors[0], "over the limit of 163840");
+
+    let mut many = JobSettings::new();
+    let refusal = (0..20_000).find_map(|number| many.set(&format!("props.{number}"), "").err());
+    assert_mentions(&refusal.unwrap(), "over the limit of 10240");
 }
 
 #[test]

@@ -68,6 +68,7 @@ pub struct Cluster {
     pub ops: Operations,
     /// For the instances that start from now on.
     pub handlers: Option<Spawner>,
+    pub latency: Duration,
     /// The first one is called `job`.
     pub jobs: Vec<Job>,
     nodes: AtomicU8,
@@ -101,6 +102,7 @@ impl Cluster {
             clock,
             ops,
             handlers: None,
+            latency: Duration::ZERO,
             jobs: vec![job],
             nodes: 0.into(),
             events: Arc::default(),
@@ -115,6 +117,7 @@ impl Cluster {
         let number = self.nodes.fetch_add(1, Ordering::Relaxed) + 1;
         let link = self.registry.client();
         link.set_session_timeout(SESSION);
+        link.set_latency(self.latency);
         let clock = Arc::new(TestClock { began: self.clock.began, offset_seconds: seconds.into() });
         let mut options = RuntimeOptions::new(Arc::new(link.clone()), "test");
         options.address = Some(Ipv4Addr::new(127, 0, 0, number));

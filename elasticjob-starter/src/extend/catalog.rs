@@ -154,7 +154,7 @@ impl Catalog {
     }
 
     /// Whether the job gives its error handler what that needs.
-    pub fn check_error_handler(&self, job: &JobConfig) -> Result<(), PropError> {
+    fn check_error_handler(&self, job: &JobConfig) -> Result<(), PropError> {
         let Ok(Some(handler)) = self.error_handler(job) else { return Ok(()) };
         delivery::throttle(job)?;
         (handler.check)(job).map_err(|error| {

@@ -5,13 +5,11 @@ mod delivery;
 mod error_handler;
 mod listener;
 mod running;
-mod upsert;
 
 pub(crate) use catalog::{Catalog, feature_is_off};
 pub use error_handler::{ErrorHandler, FailedRun, Failure};
 pub use listener::{Listener, OnceListener, RunResult};
 pub(crate) use running::Extensions;
-pub(crate) use upsert::UpsertCheck;
 
 use crate::arguments::Resources;
 

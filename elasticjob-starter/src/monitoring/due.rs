@@ -1,9 +1,8 @@
 //! Which fire the shards of this instance owe next.
 
-use std::collections::BTreeMap;
-
 use chrono::{DateTime, TimeDelta, Utc};
 use elasticjob_core::{fire::FireId, ops::JobStatus, schedule::Schedule, settings::JobConfig};
+use litemap::LiteMap;
 
 /// A fire that is later than this is checked with the registry. It must exceed the few seconds for
 /// which the registry's reader still counts a fire as on time.
@@ -14,7 +13,7 @@ pub(super) struct Due {
     /// `None` while the job is paused or has no cron line.
     schedule: Option<Schedule>,
     /// Each owned shard has dealt with the fires up to its time.
-    dealt_with: BTreeMap<u32, DateTime<Utc>>,
+    dealt_with: LiteMap<u32, DateTime<Utc>>,
 }
 
 impl Due {
@@ -30,7 +29,7 @@ impl Due {
         let schedule = job.schedule.clone().filter(|_| !job.disabled);
         if schedule != self.schedule {
             self.schedule = schedule;
-            self.dealt_with.values_mut().for_each(|time| *time = now);
+            self.dealt_with.iter_mut().for_each(|(_, time)| *time = now);
         }
     }
 

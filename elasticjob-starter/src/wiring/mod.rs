@@ -12,7 +12,6 @@ use elasticjob_core::{
     registry::Registry,
     runtime::RuntimeOptions,
     settings::JobConfig,
-    strategy::Strategy,
 };
 use handlers::{Handlers, Role};
 use services::Services;
@@ -95,6 +94,7 @@ impl<'a> Wiring<'a> {
         options.address = address;
         options.shutdown_timeout = shutdown_timeout.unwrap_or(options.shutdown_timeout);
         options.functions = functions;
+        options.check_added_job = Some(handlers.check_of_added_jobs());
         handlers.extensions.install(&mut options);
         Some(Instance { options, jobs, services, extensions: handlers.extensions })
     }
@@ -107,9 +107,6 @@ impl<'a> Wiring<'a> {
                     .for_each(|error| job.reject(self.findings, &error.key, &error.problem))
             })
             .ok()?;
-        if let Err(error) = Strategy::find(config.strategy.as_deref()) {
-            job.reject(self.findings, "jobShardingStrategyType", error);
-        }
         let handler = handlers.build(&job, &config, role)?;
         Some(Job { name: job.name, settings: job.values.settings, class: job.class, handler })
     }

@@ -1,8 +1,8 @@
-//! Start-ups that cannot succeed end in one message with the cause and the fix.
+//! Start-ups. One that cannot succeed ends in one message with the cause and the fix.
 
 use std::process::Command;
 
-use elasticjob_tests::{Port, Process, Server};
+use elasticjob_tests::{Port, Process, Server, wait_until};
 use tempfile::TempDir;
 
 use crate::reporters::REPORTER;
@@ -70,4 +70,16 @@ fn the_digest_is_not_the_one_that_created_the_job() {
     let yaml = yaml(&cluster.server.address(), "0 0 10 * * ?");
     let yaml = yaml.replace("namespace:", "digest: jobs:mistyped\n    namespace:");
     fails(Some(&yaml), &["denied access to /demo", "digest"]);
+}
+
+#[test]
+#[ignore = "needs ZooKeeper; run tests/run"]
+fn registering_a_job_causes_no_notifications() {
+    let (server, folder) = (Server::start(), TempDir::new().unwrap());
+    let yaml = yaml(&server.address(), "0 0 0 1 1 ? 2099");
+    std::fs::write(folder.path().join("application.yml"), yaml).unwrap();
+    let worker = Process::spawn("the worker", Command::new(REPORTER).current_dir(&folder));
+    worker.wait_for_log("owns shards");
+    wait_until("the job to be watched", || server.counter("zk_watch_count") >= 7);
+    assert_eq!(server.counter("zk_sum_node_created_watch_count"), 0);
 }

@@ -78,8 +78,7 @@ fn reader(settings: &str) -> History {
 }
 
 async fn fire(handle: &Handle, job: &str, parameter: &str) -> FireId {
-    let triggered = handle.trigger(job, Some(parameter)).await.unwrap();
-    tokio::time::timeout(PATIENCE, handle.wait(&triggered)).await.unwrap().unwrap()[0].fire
+    elasticjob_tests::fire(handle, job, Some(parameter)).await[0].fire
 }
 
 fn read(handle: &Handle, series: &str) -> Option<f64> {

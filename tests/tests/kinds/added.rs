@@ -99,7 +99,8 @@ async fn a_wrong_upsert_is_refused_and_writes_nothing() {
         ("acme", "report", "jobShardingStrategyType", "RANDOM", "no strategy is called `RANDOM`"),
         ("acme", "report", "props.webhook.url", "http://127.0.0.1:1", "own configuration only"),
     ] {
-        let error = instance.upsert(job, function, &settings(&[(key, value)])).await.unwrap_err();
+        let settings = settings(&[(key, value)]);
+        let error = instance.operations().upsert(job, function, &settings).await.unwrap_err();
         assert_contains(&error.to_string(), expected);
     }
     assert_eq!(instance.job_names().await.unwrap(), ["declared"]);

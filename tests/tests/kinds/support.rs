@@ -8,10 +8,11 @@ use std::{
 
 use elasticjob_starter::registry::{Found, Read, Registry, Write};
 pub use elasticjob_starter::{
-    Builder, Handle, JobFunction, JobSettings, ShardingContext, State,
+    Builder, JobFunction, JobSettings, ShardingContext, State,
     fire::{FireId, Outcome, Status},
     test_kit::{TestCluster, TestInstance},
 };
+pub use elasticjob_tests::fire;
 pub use elasticjob_tests::{PATIENCE, wait_until_async};
 use elasticjob_tests::{Process, binary};
 use tempfile::TempDir;
@@ -56,11 +57,6 @@ pub fn failing() -> JobFunction {
 }
 
 /// Triggers a job and waits for its outcomes.
-pub async fn fire(handle: &Handle, job: &str, parameter: Option<&str>) -> Vec<Outcome> {
-    let triggered = handle.trigger(job, parameter).await.unwrap();
-    patiently(handle.wait(&triggered)).await.unwrap()
-}
-
 pub async fn patiently<T>(future: impl Future<Output = T>) -> T {
     tokio::time::timeout(PATIENCE, future).await.expect("timed out")
 }

@@ -17,8 +17,7 @@ fn report_app(yaml: &str) -> Builder {
 
 /// Triggers a job, and returns each shard's status and message.
 async fn fire(handle: &Handle, job: &str) -> Vec<(Status, Option<String>)> {
-    let triggered = handle.trigger(job, None).await.unwrap();
-    let outcomes = tokio::time::timeout(PATIENCE, handle.wait(&triggered)).await.unwrap().unwrap();
+    let outcomes = elasticjob_tests::fire(handle, job, None).await;
     outcomes.into_iter().map(|outcome| (outcome.status, outcome.message)).collect()
 }
 

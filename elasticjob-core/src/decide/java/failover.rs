@@ -42,9 +42,8 @@ fn orphaned_by<'a>(view: &View, shard: &'a SlotView) -> Option<&'a str> {
         Some(running) => Some(running.value.as_str()).filter(|name| !name.is_empty()),
         None => shard.java_failovering.as_deref(),
     };
-    named.filter(|instance| {
-        !view.instances.contains(*instance) && view.member_of(instance).is_none()
-    })
+    named
+        .filter(|instance| !view.instances.contains(instance) && view.member_of(instance).is_none())
 }
 
 /// Moves a dead instance's run to the queue. A `running` node left behind would block resharding.
@@ -108,7 +107,7 @@ pub(super) fn take<'a>(scene: Scene<'a>, plan: &Plan, item: u32, shard: &'a Slot
             tree.create(&Spot::Mark(item, Mark::JavaFailovering), &*me.instance),
         ]);
     }
-    let run = shard.record.run.clone().unwrap_or_else(|| {
+    let run = shard.record.run.as_deref().cloned().unwrap_or_else(|| {
         // Java does not say which fire it was, only when it began or was found dead.
         let entry = &view.java_failovers[&item];
         let began = entry.value.parse().unwrap_or(entry.stat.ctime).clamp(0, now);

@@ -46,9 +46,11 @@ pub(in crate::decide) fn may_come_or_go(scene: Scene<'_>, timers: &mut Timers) -
     if !view.has_java_instances() {
         return true;
     }
-    let has_fired = |flag: Stat| next_fire(scene, flag.ctime).is_some_and(|fire| fire <= scene.now);
+    let has_fired =
+        |flag: &Stat| next_fire(scene, flag.ctime).is_some_and(|fire| fire <= scene.now);
     let is_resharding = has_java_leader(view)
-        && (view.reshard_processing.is_some() || view.reshard_necessary.is_some_and(has_fired));
+        && (view.reshard_processing.is_some()
+            || view.reshard_necessary.as_deref().is_some_and(has_fired));
     (!is_resharding || Turn::Reshard.is_over(timers)) && has_calmed(scene, scene.now, timers)
 }
 
@@ -77,7 +79,7 @@ pub(in crate::decide) fn may_reshard(scene: Scene<'_>, timers: &mut Timers) -> b
         shard.running.is_none()
             && shard.record.holder().is_none_or(|holder| !view.members.contains_key(holder))
     });
-    view.reshard_necessary.is_some_and(|flag| {
+    view.reshard_necessary.as_ref().is_some_and(|flag| {
         is_idle && Turn::Start.is_over(timers) && has_calmed(scene, flag.ctime, timers)
     })
 }

@@ -1,7 +1,7 @@
 //! What a session's callers share with its driver: the connection in use, and the watches.
 
 use std::{
-    collections::HashMap,
+    collections::BTreeMap,
     convert::Infallible,
     pin::pin,
     sync::Arc,
@@ -71,7 +71,7 @@ pub(super) struct Link {
 struct State {
     /// The connection, or what callers get without one.
     connection: Result<Arc<Connection>, Error>,
-    watches: HashMap<Arc<str>, Watched>,
+    watches: BTreeMap<Arc<str>, Watched>,
 }
 
 struct Watched {
@@ -104,7 +104,7 @@ impl Wake for PathWaker {
 
 impl Link {
     pub(super) fn new(connection: Arc<Connection>, events: mpsc::UnboundedSender<Event>) -> Self {
-        let state = State { connection: Ok(connection), watches: HashMap::new() };
+        let state = State { connection: Ok(connection), watches: BTreeMap::new() };
         Self { state: Mutex::new(state), events }
     }
 
@@ -123,7 +123,7 @@ impl Link {
     }
 
     pub(super) fn ended(&self) {
-        *self.state.lock() = State { connection: Err(Error::Expired), watches: HashMap::new() };
+        *self.state.lock() = State { connection: Err(Error::Expired), watches: BTreeMap::new() };
         let _ = self.events.send(Event::Expired);
     }
 

@@ -8,6 +8,7 @@ use super::{JobLoop, Progress};
 use crate::{
     decide::{
         draft::Change,
+        free_if_empty,
         ledger::{self, Pass},
         me::{Attempt, LocalRun},
         once,
@@ -34,6 +35,7 @@ pub(super) struct Running {
 impl JobLoop {
     pub(super) fn attempt_ended(&mut self, slot: Slot, attempt: Attempt) {
         self.running.remove(&slot);
+        free_if_empty(&mut self.running);
         self.me.runs.entry(slot).and_modify(|local| local.state = attempt);
     }
 
@@ -130,7 +132,7 @@ impl JobLoop {
 
     /// The next read shows whether it was applied. A claim that was is given back unstarted.
     fn doubt(&mut self, change: Change) {
-        if let (Some(_), Some(claim)) = (change.starts, change.record.run.clone()) {
+        if let (Some(_), Some(claim)) = (change.starts, change.record.run.as_deref().cloned()) {
             let local = LocalRun { claim, state: Attempt::NotStarted, checkpoint: None };
             self.me.runs.insert(change.slot, Box::new(local));
         }

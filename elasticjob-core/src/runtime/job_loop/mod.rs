@@ -6,9 +6,12 @@ mod clocks;
 mod reading;
 mod reports;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, pin::pin, sync::Arc, time::Duration};
 
-use tokio::{sync::OwnedSemaphorePermit, time::Instant};
+use tokio::{
+    sync::{OwnedSemaphorePermit, SemaphorePermit},
+    time::Instant,
+};
 use tracing::{Instrument, debug, info_span};
 
 use self::{attempts::Running, reports::Reported};
@@ -56,8 +59,7 @@ enum Next {
 
 pub(super) struct JobLoop {
     instance: Arc<Instance>,
-    link: Arc<Link>,
-    inbox: Arc<Inbox>,
+    pub(super) inbox: Arc<Inbox>,
     handler: Handler,
     mirror: Mirror,
     me: Me,
@@ -84,14 +86,12 @@ pub(super) struct JobLoop {
 
 impl JobLoop {
     pub(super) fn new(
-        instance: Arc<Instance>,
-        link: Arc<Link>,
-        inbox: Arc<Inbox>,
-        tree: JobTree,
-        (job, config): (Job, JobConfig),
+        instance: &Arc<Instance>,
+        job: Job,
+        config: Arc<JobConfig>,
         origin: Origin,
-        is_new: bool,
-    ) -> Self {
+    ) -> Box<Self> {
+        let tree = JobTree::new(&instance.namespace, &job.name);
         let is_added = matches!(origin, Origin::Added { .. });
         let me = Me {
             instance: Arc::clone(&instance.id),
@@ -103,7 +103,7 @@ impl JobLoop {
             overwrite: config.overwrite,
             once: Arc::clone(&instance.once_names),
             stored: None,
-            config: Arc::new(config),
+            config,
             session: 0,
             session_timeout: Duration::ZERO,
             member: String::new(),
@@ -120,18 +120,17 @@ impl JobLoop {
             sharded_for: None,
             relayed: None,
         };
-        Self {
-            instance,
-            link,
-            inbox,
+        Box::new(Self {
+            instance: Arc::clone(instance),
+            inbox: Arc::default(),
             handler: job.handler,
-            mirror: if is_new { Mirror::of_absent(tree) } else { Mirror::new(tree) },
+            mirror: Mirror::new(tree),
             me,
             timers: Timers::new(Instant::now()),
             now: 0,
             connection: None,
             namespace_created: None,
-            is_founding: is_new,
+            is_founding: false,
             has_standing_watches: false,
             watches: Box::default(),
             tracks_all: false,
@@ -140,14 +139,25 @@ impl JobLoop {
             reconciled: Instant::now(),
             failures: 0,
             reported: Reported::new(is_added),
-        }
+        })
     }
 
-    pub(super) async fn run(&mut self) {
+    pub(super) fn tree(&self) -> &JobTree {
+        &self.mirror.tree
+    }
+
+    /// Says that the job was just seen not to exist.
+    pub(super) fn begin_founding(&mut self) {
+        self.is_founding = true;
+        self.mirror.assume_absent();
+    }
+
+    pub(super) async fn run(&mut self, link: &Link) {
+        self.reconciled = Instant::now();
         loop {
-            let turn = Arc::clone(&self.link.rounds).acquire_owned().await;
+            let turn = self.wait_for_turn(link).await;
             self.read_mail();
-            let Some(connection) = self.link.connection() else {
+            let Some(connection) = link.connection() else {
                 drop(turn);
                 let is_done = self.me.leaving && self.me.runs.is_empty();
                 self.instance.waiting_to_leave.send_modify(|jobs| *jobs += usize::from(is_done));
@@ -164,10 +174,21 @@ impl JobLoop {
                 Next::Wait(wake) => {
                     free_if_empty(&mut self.me.runs);
                     free_if_empty(&mut self.me.told);
-                    free_if_empty(&mut self.running);
                     self.inbox.wait(wake).await;
                 }
                 Next::Exit => return,
+            }
+        }
+    }
+
+    /// Mail is read meanwhile, which frees what the attempts that have ended were holding.
+    async fn wait_for_turn<'a>(&mut self, link: &'a Link) -> Option<SemaphorePermit<'a>> {
+        let mut turn = pin!(link.rounds.acquire());
+        loop {
+            tokio::select! {
+                biased;
+                turn = &mut turn => return turn.ok(),
+                () = self.inbox.rung() => self.read_mail(),
             }
         }
     }

@@ -97,6 +97,7 @@ impl JobLoop {
 
     fn take_in_view(&mut self, connection: &Connection) {
         let Self { me, mirror: Mirror { view, tree, .. }, .. } = self;
+        view.share_with(&me.config);
         if view.members.contains_key(&me.member) {
             (me.joined, me.registry_emptied) = (true, false);
             self.namespace_created = Some(connection.namespace_created);
@@ -116,7 +117,7 @@ impl JobLoop {
             let bytes = count as usize * tree.path(&Spot::Mark(count, Mark::Running)).len();
             self.room_for_running = None;
             if !me.config.failover {
-                self.room_for_running = self.link.reserve_for_running(bytes);
+                self.room_for_running = connection.reserve_for_running(bytes);
             }
             me.ephemeral_running = self.room_for_running.is_some();
             self.report_config();

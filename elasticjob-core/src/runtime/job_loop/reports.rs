@@ -141,7 +141,7 @@ impl JobLoop {
             self.me.told.remove(&slot);
             return;
         }
-        if self.me.told.insert(slot, news.clone()).as_ref() == Some(&news) {
+        if self.me.told.insert(slot, Box::new(news.clone())).as_deref() == Some(&news) {
             return;
         }
         let (job, instance) = (&self.me.config, &self.me.instance);

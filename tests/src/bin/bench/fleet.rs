@@ -9,11 +9,10 @@ use std::{
 };
 
 use chrono::Utc;
-use elasticjob_tests::{Process, Server, ServerOptions, binary, test_tools};
+use elasticjob_tests::{Process, Server, ServerOptions, binary, java};
 use serde::Deserialize;
 use tempfile::NamedTempFile;
 
-const JAVA_RELEASE: &str = "3.0.4";
 const PATIENCE: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,7 +25,7 @@ pub enum Kind {
 pub struct Workload {
     pub jobs: usize,
     pub shards: usize,
-    /// Seconds between fires, a divisor of 60. With 0 the jobs only run when triggered.
+    /// Seconds between fires, a divisor of 30. With 0, each job has a line of its own, far ahead.
     pub period: i64,
     pub parameter: &'static str,
     pub session_millis: u32,
@@ -41,10 +40,9 @@ impl Workload {
         self.jobs * self.shards
     }
 
-    fn cron(&self) -> String {
+    fn cron(&self, job: usize) -> String {
         match self.period {
-            0 => "0 0 0 1 1 ? 2099".to_owned(),
-            60 => "0 * * * * ?".to_owned(),
+            0 => format!("{} {} {} 1 1 ? 2099", job % 60, job / 60 % 60, job / 3600 % 24),
             period => format!("0/{period} * * * * ?"),
         }
     }
@@ -121,6 +119,14 @@ impl Fleet {
         fleet
     }
 
+    /// Stops the workers gracefully, and starts as many again.
+    pub fn restart(&mut self) {
+        let stopped = std::mem::take(&mut self.workers).into_iter().map(|mut old| old.terminate());
+        let count = stopped.count();
+        self.began = now_millis();
+        (0..count).for_each(|_| self.add_worker());
+    }
+
     pub fn add_worker(&mut self) {
         let Workload { jobs, shards, .. } = self.workload;
         let mut command;
@@ -130,15 +136,13 @@ impl Fleet {
                 command.env("ELASTICJOB_CONFIG", self.config.path());
             }
             Kind::Java => {
-                let home = test_tools().join(format!("elasticjob-{JAVA_RELEASE}"));
-                command = Command::new("java");
-                command.arg("-cp").arg(format!("{0}/classes:{0}/*", home.display()));
-                command.args(["interop.Worker", "failover=true", "printMillis=200"]).args([
+                command = java::command(java::LATEST, &[], "Worker");
+                command.args(["failover=true", "printMillis=200"]).args([
                     format!("servers={}", self.servers),
                     format!("namespace={}", self.namespace),
                     format!("jobs={jobs}"),
                     format!("shardingTotalCount={shards}"),
-                    format!("cron={}", self.workload.cron()),
+                    format!("cron={}", self.workload.cron(0)),
                 ]);
             }
         }
@@ -193,17 +197,19 @@ impl Fleet {
 
     /// The mean of a number in the workers' `/proc` status, such as `Threads`.
     pub fn status(&self, key: &str) -> f64 {
-        let value = |worker: &Process| {
-            let status = fs::read_to_string(format!("/proc/{}/status", worker.pid())).unwrap();
-            let line = status.lines().find_map(|line| line.strip_prefix(key)).unwrap();
-            line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap()
-        };
-        self.workers.iter().map(value).sum::<f64>() / self.workers.len() as f64
+        let values = self.workers.iter().map(|worker| status_of(worker, key));
+        values.sum::<f64>() / self.workers.len() as f64
     }
 
     pub fn resident_mib(&self) -> f64 {
         self.status("VmRSS") / 1024.0
     }
+}
+
+pub fn status_of(worker: &Process, key: &str) -> f64 {
+    let status = fs::read_to_string(format!("/proc/{}/status", worker.pid())).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(key)).unwrap();
+    line.split_whitespace().nth(1).unwrap().parse().unwrap()
 }
 
 fn application_yml(workload: &Workload, servers: &str, namespace: &str) -> String {
@@ -217,7 +223,7 @@ fn application_yml(workload: &Workload, servers: &str, namespace: &str) -> Strin
             text,
             "    job{number}:\n      elasticJobClass: Empty\n      cron: {}\n      \
              shardingTotalCount: {shards}\n      jobParameter: '{parameter}'",
-            workload.cron()
+            workload.cron(number)
         );
     }
     text

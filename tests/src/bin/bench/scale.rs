@@ -5,27 +5,42 @@ use std::{thread::sleep, time::Duration};
 use elasticjob_tests::{Ensemble, Server, wait_until};
 
 use crate::{
-    fleet::{Fleet, Kind, Workload, now_millis, packets, server_options, sleep_until},
+    fleet::{Fleet, Kind, Workload, now_millis, packets, server_options, sleep_until, status_of},
     steady,
 };
 
 const MANY: usize = 10_000;
 
-pub fn many_jobs(_rounds: usize) {
+/// The first round also has to warm ZooKeeper up.
+pub fn many_jobs(rounds: usize) {
     let server = Server::start_with(server_options());
-    let fleet = Fleet::start(Kind::Rust, Workload::new(MANY, 1, 5), &server.address(), 1);
-    let seconds = (fleet.wait_for_all(|_| true) - fleet.began) / 1e3;
-    println!(
-        "{MANY} new jobs in one process, each due every 5 s: all had run after {seconds:.1} s"
-    );
-    let steady = steady::measure(&fleet, &server, 1, 4);
-    println!("{steady:.1?}, peak memory {:.0} MiB", fleet.status("VmHWM") / 1024.0);
-    drop(fleet);
+    println!("{MANY} jobs in one process, each due every 5 s");
+    for round in 1..=rounds {
+        let mut fleet = Fleet::start(Kind::Rust, Workload::new(MANY, 1, 5), &server.address(), 1);
+        for jobs in ["new", "stored"] {
+            let seconds = (fleet.wait_for_all(|_| true) - fleet.began) / 1e3;
+            let steady = steady::measure(&fleet, &server, 1, 3);
+            let peak = fleet.status("VmHWM") / 1024.0;
+            println!(
+                "round {round}, {jobs}: all had run after {seconds:.1} s, peak {peak:.0} MiB, {steady:.1?}"
+            );
+            if jobs == "new" {
+                fleet.restart();
+            }
+        }
+        // Or its sessions would end in the middle of the next round.
+        fleet.workers[0].terminate();
+    }
+    drop(server);
 
     let server = Server::start_with(server_options());
     let idle = Fleet::start(Kind::Rust, Workload::new(MANY, 1, 0), &server.address(), 1);
     wait_until_assigned(&idle);
-    sleep(Duration::from_secs(2));
+    let mut watches = 0;
+    wait_until("the last watch to be set", || {
+        sleep(Duration::from_secs(2));
+        std::mem::replace(&mut watches, server.counter("zk_watch_count")) == watches
+    });
     let before = (packets(&server), idle.cpu_millis());
     sleep(Duration::from_secs(30));
     println!(
@@ -64,10 +79,12 @@ pub fn kill_many_jobs(_rounds: usize) {
     );
 }
 
-pub fn many_shards(_rounds: usize) {
+pub fn many_shards(rounds: usize) {
     let server = Server::start_with(server_options());
-    let fleet = Fleet::start(Kind::Rust, Workload::new(1, MANY, 5), &server.address(), 3);
-    println!("{}, 3 workers: {:.1?}", fleet.workload, steady::measure(&fleet, &server, 2, 4));
+    for _ in 0..rounds {
+        let fleet = Fleet::start(Kind::Rust, Workload::new(1, MANY, 5), &server.address(), 3);
+        println!("{}, 3 workers: {:.1?}", fleet.workload, steady::measure(&fleet, &server, 2, 4));
+    }
 }
 
 pub fn many_instances(_rounds: usize) {
@@ -102,17 +119,21 @@ pub fn many_instances(_rounds: usize) {
     }
 }
 
-/// Each round adds a minute.
+/// Each round adds five minutes. One worker is replaced all the time, so that shards keep moving.
 pub fn memory_over_time(rounds: usize) {
+    const REPLACED_EVERY: i64 = 10_000;
     let server = Server::start_with(server_options());
-    let fleet = Fleet::start(Kind::Rust, Workload::new(200, 3, 1), &server.address(), 3);
-    println!(
-        "{}, 3 workers, a fire each second\n\n| Minute | MiB per worker |\n|---|---|",
-        fleet.workload
-    );
+    let mut fleet = Fleet::start(Kind::Rust, Workload::new(200, 3, 1), &server.address(), 3);
+    println!("{}, 3 workers, a fire each second\n", fleet.workload);
+    println!("| Minute | MiB of the two workers that stay |\n|---|---|");
     let began = now_millis() as i64;
-    for minute in 1..=rounds as i64 {
-        sleep_until(began + minute * 60_000);
-        println!("| {minute} | {:.1} |", fleet.resident_mib());
+    for minute in 0..5 * rounds as i64 {
+        for step in 1..=60_000 / REPLACED_EVERY {
+            sleep_until(began + minute * 60_000 + step * REPLACED_EVERY);
+            fleet.workers.remove(2).terminate();
+            fleet.add_worker();
+        }
+        let [first, second] = [0, 1].map(|at| status_of(&fleet.workers[at], "VmRSS") / 1024.0);
+        println!("| {} | {first:.1}, {second:.1} |", minute + 1);
     }
 }

@@ -12,8 +12,8 @@ const WORKERS: usize = 3;
 /// Each with its warm-up and measured fires. A period must leave Java time to finish the fire, or
 /// its misfire handling adds runs, which the last figure shows.
 type Trial = (Workload, i64, i64);
-const LARGE: [Trial; 2] = [(Workload::new(1, 1000, 10), 2, 3), (Workload::new(200, 3, 5), 2, 4)];
-const SMALL: [Trial; 2] = [(Workload::new(1, 100, 2), 4, 6), (Workload::new(1, 3, 1), 8, 10)];
+const LARGE: [Trial; 2] = [(Workload::new(1, 1000, 10), 3, 3), (Workload::new(200, 3, 5), 6, 4)];
+const SMALL: [Trial; 2] = [(Workload::new(1, 100, 2), 18, 8), (Workload::new(1, 3, 1), 35, 20)];
 /// Fires each second, so that the wait for one adds little to the time of a cold start.
 const COLD: Workload = Workload::new(200, 3, 1);
 

@@ -1,6 +1,4 @@
 //! Times the console's job list and the commands, on a real ZooKeeper with three live instances.
-//!
-//! `cargo bench -p elasticjob-console -- [JOBS...]`, after `tests/setup/zookeeper.sh`.
 
 use std::{
     net::Ipv4Addr,
@@ -10,7 +8,7 @@ use std::{
 };
 
 use elasticjob_core::{
-    job::{Handler, Job},
+    job::{Handler, Job, JobError, ShardingContext},
     ops::Operations,
     registry::{ZooKeeper, ZooKeeperOptions},
     runtime::{Runtime, RuntimeOptions},
@@ -18,15 +16,35 @@ use elasticjob_core::{
 };
 use elasticjob_tests::{Port, Process, Server, ServerOptions, wait_until};
 
-const SIZES: [usize; 2] = [10, 1_000];
+const SIZES: [usize; 2] = [30, 1_000];
 const SHARDS: &str = "3";
 const ROUNDS: usize = 21;
+/// `~` is a space within an argument.
+const COMMANDS: [&str; 18] = [
+    "list",
+    "instances",
+    "show JOB",
+    "dump JOB",
+    "dump",
+    "cron 0~0~18~LW~*~?",
+    "trigger JOB --wait",
+    "rerun JOB FIRE --wait",
+    "trigger JOB --parameter hold",
+    "cancel JOB",
+    "edit JOB shardingTotalCount=4",
+    "pause JOB",
+    "resume JOB",
+    "disable shard JOB 0",
+    "enable shard JOB 0",
+    "SWITCH server 127.0.0.3",
+    "shutdown INSTANCE --job JOB --yes",
+    "remove JOB --yes",
+];
 
 fn main() {
-    let sizes: Vec<usize> = std::env::args().filter_map(|size| size.parse().ok()).collect();
     let server = Server::start_with(ServerOptions { production: true, ..Default::default() });
-    println!("{:>6}  {:<28} {:>9} {:>9} {:>9}", "jobs", "request", "first", "median", "worst");
-    for &jobs in if sizes.is_empty() { &SIZES[..] } else { &sizes } {
+    println!("{:>6}  {:<52} {:>9} {:>9} {:>9}", "jobs", "request", "first", "median", "worst");
+    for jobs in SIZES {
         measure(&server.address(), jobs);
     }
     if let Ok(load) = std::fs::read_to_string("/proc/loadavg") {
@@ -51,27 +69,41 @@ fn measure(zookeeper: &str, jobs: usize) {
     console.wait_for_log("is at");
     let agent = ureq::config::Config::builder().proxy(None).build().new_agent();
     for path in ["/", "/?search=job-7", "/api/v1/jobs", "/instances", "/jobs/job-7"] {
-        time(jobs, &format!("GET {path}"), || {
+        time(jobs, &format!("GET {path}"), |_| {
             let mut reply = agent.get(format!("http://{}{path}", port.address())).call().unwrap();
             assert!(reply.body_mut().read_to_string().unwrap().len() > 1_000);
         });
     }
-    let commands = [
-        "list",
-        "instances",
-        "show job-7",
-        "trigger job-7 --wait",
-        "pause job-7",
-        "dump job-7",
-        "dump",
-    ];
-    for line in commands {
-        let arguments: Vec<_> = line.split(' ').collect();
-        time(jobs, line, || assert!(command(&arguments).output().unwrap().status.success()));
+    // Each round has a job of its own, so that no command finds its work done.
+    let operations = instances[0].operations();
+    let last_fire = |round| {
+        let job = tokio.block_on(operations.get(&format!("job-{round}"))).unwrap();
+        job.shards[0].last.as_ref().unwrap().fire.to_string()
+    };
+    let fires: Vec<_> = (0..ROUNDS).map(last_fire).collect();
+    for line in COMMANDS {
+        time(jobs, line, |round| {
+            let line = (line.replace("JOB", &format!("job-{round}")))
+                .replace("FIRE", &fires[round])
+                .replace("SWITCH", ["disable", "enable"][round % 2])
+                .replace("INSTANCE", instances[0].instance_id());
+            let words: Vec<_> = line.split(' ').map(|word| word.replace('~', " ")).collect();
+            let output =
+                command(&words.iter().map(String::as_str).collect::<Vec<_>>()).output().unwrap();
+            assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        });
     }
     for instance in instances {
         tokio.block_on(instance.shutdown());
     }
+}
+
+/// With a parameter, a run lasts until it is cancelled.
+async fn run(context: ShardingContext) -> Result<(), JobError> {
+    if !context.job_parameter().is_empty() {
+        context.cancelled().await;
+    }
+    Ok(())
 }
 
 async fn start_cluster(zookeeper: &str, namespace: &str, jobs: usize) -> [Runtime; 3] {
@@ -80,7 +112,7 @@ async fn start_cluster(zookeeper: &str, namespace: &str, jobs: usize) -> [Runtim
         settings.set("cron", format!("0 {} {} * * ?", number % 60, number / 60 % 24)).unwrap();
         settings.set("shardingTotalCount", SHARDS).unwrap();
         settings.set("description", format!("Does part {number} of the nightly work")).unwrap();
-        Job::new(format!("job-{number}"), settings, Handler::new(|_| async { Ok(()) }))
+        Job::new(format!("job-{number}"), settings, Handler::new(run))
     };
     let instances = [1, 2, 3].map(|host| {
         let registry = Arc::new(ZooKeeper::new(ZooKeeperOptions::new(zookeeper)));
@@ -108,10 +140,10 @@ fn give_every_shard_a_record(tokio: &tokio::runtime::Runtime, operations: &Opera
     });
 }
 
-fn time(jobs: usize, name: &str, request: impl Fn()) {
-    let round = |_| {
+fn time(jobs: usize, name: &str, request: impl Fn(usize)) {
+    let round = |round| {
         let started = Instant::now();
-        request();
+        request(round);
         started.elapsed()
     };
     let mut times: Vec<Duration> = (0..ROUNDS).map(round).collect();
@@ -119,5 +151,5 @@ fn time(jobs: usize, name: &str, request: impl Fn()) {
     times.sort();
     let [first, median, worst] =
         [first, times[ROUNDS / 2], times[ROUNDS - 1]].map(|time| time.as_millis());
-    println!("{jobs:>6}  {name:<28} {first:>6} ms {median:>6} ms {worst:>6} ms");
+    println!("{jobs:>6}  {name:<52} {first:>6} ms {median:>6} ms {worst:>6} ms");
 }

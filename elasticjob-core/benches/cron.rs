@@ -1,4 +1,4 @@
-//! Times parsing and `next_after` on common and rare lines, and measures a schedule's memory.
+//! Times parsing and `next_after` on common and rare lines.
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
@@ -14,14 +14,6 @@ const LINES: [&str; 6] = [
     "0 0 0 ? 2 SUN#5",
     "* * * * * ? 2099",
 ];
-const SCHEDULES: u32 = 10_000;
-
-/// Linux only.
-fn resident_bytes() -> Option<u32> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let line = status.lines().find(|line| line.starts_with("RssAnon:"))?;
-    Some(line.split_whitespace().nth(1)?.parse::<u32>().ok()? * 1024)
-}
 
 /// The median, which other processes on the machine disturb least.
 fn median(mut work: impl FnMut(i32)) -> Duration {
@@ -36,20 +28,16 @@ fn median(mut work: impl FnMut(i32)) -> Duration {
 
 fn main() -> Result<(), ScheduleError> {
     let start = DateTime::<Utc>::UNIX_EPOCH + TimeDelta::days(60 * 365);
-    let mut kept = Vec::new();
-    println!("{:<26}{:>10}{:>12}{:>8}", "line", "parse", "next_after", "bytes");
+    println!("{:<26}{:>10}{:>12}", "line", "parse", "next_after");
     for line in LINES {
         let parse = || Schedule::new(black_box(line), Some("Europe/Berlin"));
-        let schedule = parse()?;
+        // Before one is kept, since a line that is in use is not parsed again.
         let parsing = median(|_| drop(black_box(parse())));
+        let schedule = parse()?;
         let searching = median(|round| {
             black_box(schedule.next_after(start + TimeDelta::seconds(31_337) * round));
         });
-        let before = resident_bytes();
-        kept.push((0..SCHEDULES).map(|_| parse()).collect::<Result<Vec<_>, _>>()?);
-        let bytes = resident_bytes().zip(before).map(|(now, then)| now.saturating_sub(then));
-        let bytes = bytes.map_or("-".to_owned(), |bytes| (bytes / SCHEDULES).to_string());
-        println!("{line:<26}{parsing:>10.1?}{searching:>12.1?}{bytes:>8}");
+        println!("{line:<26}{parsing:>10.1?}{searching:>12.1?}");
     }
     Ok(())
 }

@@ -1,6 +1,4 @@
 //! Times pages of a large history, and the writer.
-//!
-//! `cargo run -p elasticjob-tests --features history --bin bench-history -- [sqlite] [postgres] [mariadb]`
 
 use std::time::{Duration, Instant};
 
@@ -20,21 +18,20 @@ const ROWS: i64 = 1_000_000;
 const EPOCH: i64 = 1_767_225_600;
 const SAMPLES: usize = 21;
 const WRITTEN_SHARDS: u32 = 500;
-const WRITTEN_FIRES: u32 = 10;
 
 #[tokio::main]
 async fn main() {
-    let wanted: Vec<_> = std::env::args().skip(1).collect();
     for kind in [Kind::Sqlite, Kind::Postgres, Kind::MariaDb] {
-        if wanted.is_empty() || wanted.contains(&format!("{kind:?}").to_lowercase()) {
-            let database = Database::new(kind).await;
-            let handle = start(&database).await;
-            fill(&database, kind).await;
-            println!("{kind:?}, {ROWS} rows, load average {}", load());
-            time_pages(handle.history().unwrap()).await;
-            time_writes(&database, &handle).await;
-            handle.shutdown().await;
+        let database = Database::new(kind).await;
+        let handle = start(&database).await;
+        fill(&database, kind).await;
+        println!("{kind:?}, {ROWS} rows, load average {}", load());
+        time_pages(handle.history().unwrap()).await;
+        let mut written = 0.0;
+        for fires in [1, 10] {
+            written += time_writes(&database, &handle, fires, written).await;
         }
+        handle.shutdown().await;
     }
 }
 
@@ -146,17 +143,18 @@ async fn report(name: &str, query: impl AsyncFn() -> usize) {
 }
 
 /// The runs happen behind a lock, so that only the writer is timed once it is lifted.
-async fn time_writes(database: &Database, handle: &Handle) {
+async fn time_writes(database: &Database, handle: &Handle, fires: u32, before: f64) -> f64 {
     let lock = database.stall().await;
-    for _ in 0..WRITTEN_FIRES {
+    for _ in 0..fires {
         handle.wait(&handle.trigger("written", None).await.unwrap()).await.unwrap();
     }
     drop(lock);
     let (started, address) = (Instant::now(), handle.metrics_address().unwrap());
-    let runs = f64::from(WRITTEN_FIRES * WRITTEN_SHARDS);
-    while metric(address, "history_written_rows_total") < Some(runs) {
-        tokio::time::sleep(Duration::from_millis(50)).await;
+    let runs = f64::from(fires * WRITTEN_SHARDS);
+    while metric(address, "history_written_rows_total") < Some(before + runs) {
+        tokio::time::sleep(Duration::from_millis(10)).await;
     }
     let rate = runs / started.elapsed().as_secs_f64();
     println!("  wrote {runs} attempts at {rate:.0} a second, load average {}", load());
+    runs
 }
