@@ -17,7 +17,6 @@ const MAX_KEYS: usize = MAX_SETTINGS_BYTES / 16;
 ///
 /// Props are `props.<name>`, and lists are joined by commas. `Debug` hides secrets.
 #[derive(Clone, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "runtime", derive(serde::Serialize, serde::Deserialize), serde(transparent))]
 pub struct JobSettings(pub(super) LiteMap<String, String>);
 
 impl JobSettings {
@@ -85,6 +84,20 @@ impl JobSettings {
             !is_local_only(key, value) && find_key(key).is_none_or(|k| k.storage != Storage::Local)
         });
         shared
+    }
+}
+
+#[cfg(feature = "runtime")]
+impl serde::Serialize for JobSettings {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_map(self.iter())
+    }
+}
+
+#[cfg(feature = "runtime")]
+impl<'de> serde::Deserialize<'de> for JobSettings {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Ok(Self(std::collections::BTreeMap::deserialize(from)?.into_iter().collect()))
     }
 }
 

@@ -136,7 +136,7 @@ fn settings_that_are_too_large_together_are_refused() {
 
     let mut many = JobSettings::new();
     let refusal = (0..20_000).find_map(|number| many.set(&format!("props.{number}"), "").err());
-    assert_mentions(&refusal.unwrap(), "over the limit of 10240");
+    assert_mentions(refusal.unwrap(), "over the limit of 10240");
 }
 
 #[test]
@@ -187,6 +187,16 @@ fn what_runs_and_where_it_connects_comes_from_local_settings() {
     let local = settings(&[("props.script.command.line", "mine"), ("props.a", "2")]);
     let expected = config(&[("props.script.command.line", "mine"), ("props.a", "1")]);
     assert_eq!(*std::sync::Arc::new(from_registry).with_local(&local), expected);
+}
+
+#[test]
+fn settings_are_a_json_object_even_if_there_are_none() {
+    for (settings, json) in
+        [(settings(&[]), "{}"), (settings(&[("retries", "2")]), r#"{"retries":"2"}"#)]
+    {
+        assert_eq!(serde_json::to_string(&settings).unwrap(), json);
+        assert_eq!(serde_json::from_str::<JobSettings>(json).unwrap(), settings);
+    }
 }
 
 #[test]

@@ -1,11 +1,8 @@
 //! What a job asks of the registry.
 
-use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering},
-    },
-    time::Duration,
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering},
 };
 
 use crate::cluster::{Cluster, succeed};
@@ -22,25 +19,4 @@ async fn a_fire_takes_two_transactions_for_each_instance_and_an_idle_job_none() 
     assert_eq!(commits.load(Ordering::Relaxed), 0);
     cluster.until(7210).await;
     assert_eq!((commits.load(Ordering::Relaxed), cluster.runs().len()), (6, 180));
-}
-
-/// Its first instance watches nothing until it has registered it, led it and assigned its shards.
-#[tokio::test(start_paused = true)]
-async fn what_happens_while_a_new_job_is_set_up_is_not_missed() {
-    for delay in (0..400).step_by(5).map(Duration::from_millis) {
-        let mut cluster = Cluster::new(&[("shardingTotalCount", "2")], succeed);
-        cluster.latency = Duration::from_millis(5);
-        let meddle = async {
-            tokio::time::sleep(delay).await;
-            let node = cluster.start().await;
-            cluster.ops.edit("job", &[("jobParameter", Some("edited"))], None).await.unwrap();
-            node
-        };
-        let _nodes = tokio::join!(cluster.start(), meddle);
-        cluster.until(10).await;
-        let runs = cluster.runs();
-        assert_eq!(runs.len(), 2, "{delay:?}");
-        assert_ne!(runs[0].1.instance, runs[1].1.instance, "{delay:?}");
-        assert!(runs.iter().all(|(_, run)| &*run.job_parameter == "edited"), "{delay:?}");
-    }
 }

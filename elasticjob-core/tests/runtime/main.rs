@@ -4,6 +4,7 @@ mod attempts;
 mod clocks;
 mod cluster;
 mod cost;
+mod founding;
 mod operations;
 mod repair;
 mod schedule;
