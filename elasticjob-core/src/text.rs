@@ -22,6 +22,11 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
+/// ZooKeeper refuses private-use characters, and all that UTF-16 needs surrogates for.
+pub(crate) fn is_refused_in_paths(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{e000}'..='\u{f8ff}' | '\u{fff0}'..)
+}
+
 /// As much of `text` as an error message should repeat.
 pub(crate) fn shorten(text: &str) -> String {
     match text.char_indices().nth(80) {

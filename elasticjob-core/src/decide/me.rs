@@ -7,10 +7,10 @@ use crate::{
     schedule::Zone,
     settings::{JobConfig, JobSettings},
     tree::{
+        configured::Configured,
         paths::Slot,
         payload::Member,
         record::{News, Run},
-        view::Configured,
     },
 };
 

@@ -12,10 +12,11 @@ use crate::{
     registry::Write,
     settings::StoredConfig,
     tree::{
+        configured::Configured,
         identity,
         paths::{Dir, Spot},
         payload::{self, SERVER_DISABLED, SERVER_ENABLED},
-        view::{Configured, version_of},
+        view::version_of,
     },
 };
 

@@ -14,6 +14,7 @@ pub(crate) mod me;
 mod membership;
 pub(crate) mod once;
 pub(crate) mod plan;
+mod planner;
 pub(crate) mod registration;
 pub(crate) mod runs;
 pub(crate) mod timers;

@@ -13,10 +13,11 @@ use crate::{
     registry::Write,
     schedule::Zone,
     tree::{
+        configured::Configured,
         paths::{JobTree, Slot, Spot},
         plan::{Cut, Plan, Recount, Terms},
         timeline::{Epoch, Pause, Timeline, Timing},
-        view::{Configured, View, version_of},
+        view::{View, version_of},
     },
 };
 

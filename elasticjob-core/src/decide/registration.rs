@@ -5,9 +5,10 @@ use crate::{
     registry::Write,
     schedule::Zone,
     tree::{
+        configured::Configured,
         paths::{JobTree, Spot},
         payload::Function,
-        view::{Configured, View, version_of},
+        view::{View, version_of},
     },
 };
 

@@ -3,14 +3,14 @@
 mod context;
 pub(crate) mod control;
 mod failure;
+mod run_info;
 
 use std::{fmt, sync::Arc};
 
-pub use context::{
-    CheckpointError, ContextProbe, MAX_CHECKPOINT_BYTES, RunInfo, RunSource, ShardingContext,
-};
+pub use context::{CheckpointError, ContextProbe, MAX_CHECKPOINT_BYTES, ShardingContext};
 pub use failure::{describe_error, describe_panic};
 use futures_util::{FutureExt, future::BoxFuture};
+pub use run_info::{RunInfo, RunSource};
 
 use crate::settings::JobSettings;
 

@@ -1,10 +1,12 @@
 //! Seeing and steering a cluster. The handle, the command line and the console all go through here.
 
+mod added;
 mod connection;
 mod dump;
 mod edit;
 mod error;
 mod glance;
+mod inspect;
 mod status;
 mod steer;
 mod trigger;

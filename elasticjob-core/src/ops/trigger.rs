@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use serde::Serialize;
 
-use super::{Needs, Operations, OpsError, connection::Link, status::pause_of};
+use super::{Needs, Operations, OpsError, connection::Link, inspect::pause_of};
 use crate::{
     decide::triggers::{self, MAX_TRIGGERS},
     fire::{FireId, Outcome},

@@ -1,15 +1,14 @@
 //! What every registry refuses before it sends a request.
 
 use super::{Error, MAX_TRANSACTION_BYTES, Write};
+use crate::text::is_refused_in_paths;
 
 /// Applies ZooKeeper's rules for paths.
 pub(super) fn check_path(path: &str) -> Result<(), Error> {
-    // Java sees a character past U+FFFF as two surrogates, which ZooKeeper forbids.
-    let forbidden = |c: char| c.is_control() || matches!(c, '\u{e000}'..='\u{f8ff}' | '\u{fff0}'..);
     let valid = path.strip_prefix('/').is_some_and(|names| {
         names.is_empty() || names.split('/').all(|name| !matches!(name, "" | "." | ".."))
     });
-    if valid && !path.contains(forbidden) {
+    if valid && !path.contains(is_refused_in_paths) {
         Ok(())
     } else {
         Err(Error::Refused(format!("{path:?} is not a valid ZooKeeper path")))

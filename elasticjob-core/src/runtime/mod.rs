@@ -16,7 +16,7 @@ mod time;
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-pub use options::{DEFAULT_SHUTDOWN_TIMEOUT, RuntimeOptions, Spawner};
+pub use options::{RuntimeOptions, Spawner};
 use tokio::runtime::{Builder, Handle};
 use tokio_util::sync::CancellationToken;
 

@@ -18,8 +18,8 @@ use crate::{
     registry::Registry,
 };
 
-/// How long running shards get on shutdown. Kubernetes allows 30 seconds by default.
-pub const DEFAULT_SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(25);
+/// Kubernetes allows 30 seconds by default.
+const DEFAULT_SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(25);
 
 /// The settings of one instance.
 #[non_exhaustive]
@@ -40,7 +40,7 @@ pub struct RuntimeOptions {
     pub once_listeners: Vec<OnceListener>,
     /// They receive every event.
     pub observers: Vec<Arc<dyn Observer>>,
-    /// See [`DEFAULT_SHUTDOWN_TIMEOUT`].
+    /// How long running shards get on shutdown. By default 25 seconds.
     pub shutdown_timeout: Duration,
     /// Whether an unreachable registry is waited for at start-up, instead of being an error.
     pub connect_in_background: bool,

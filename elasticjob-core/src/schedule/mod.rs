@@ -25,7 +25,7 @@ use line::Line;
 pub use zone::{Zone, ZoneOffset};
 
 /// The longest cron line, in bytes.
-pub const MAX_CRON_BYTES: usize = 1024;
+const MAX_CRON_BYTES: usize = 1024;
 
 const SECOND: TimeDelta = TimeDelta::seconds(1);
 /// A day before the earliest fire in any zone, and the start of the year 9999.

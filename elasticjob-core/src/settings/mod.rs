@@ -32,7 +32,7 @@ pub use keys::{KEYS, Key, Kind, Storage, canonical_key, find_key};
 pub use merge::{Difference, Merged, merge};
 pub use names::{check_job_name, is_local_only, is_secret};
 #[cfg(feature = "runtime")]
-pub use stored::{MAX_CONFIG_BYTES, StoredConfig, StoredConfigError};
+pub use stored::{StoredConfig, StoredConfigError};
 #[cfg(feature = "runtime")]
 pub(crate) use value::JAVA_STRATEGIES;
 pub use value::{parse_bool, parse_duration};
@@ -47,19 +47,19 @@ pub const MASK: &str = "******";
 /// The most shards that a job can have.
 pub const MAX_SHARDS: u32 = 10_000;
 /// The most retries that a job can ask for.
-pub const MAX_RETRIES: u32 = 10_000;
+const MAX_RETRIES: u32 = 10_000;
 /// The longest job name, in characters: the width of the column in Java's history tables.
-pub const MAX_JOB_NAME_CHARS: usize = 100;
+const MAX_JOB_NAME_CHARS: usize = 100;
 /// The longest name of a prop, strategy, listener or error handler, in bytes.
-pub const MAX_NAME_BYTES: usize = 255;
+const MAX_NAME_BYTES: usize = 255;
 /// The longest job parameter, description or prop value, in bytes.
 pub const MAX_PARAMETER_BYTES: usize = 64 * 1024;
 /// The longest `shardingItemParameters`, in bytes.
-pub const MAX_ITEM_PARAMETERS_BYTES: usize = 150 * 1024;
+const MAX_ITEM_PARAMETERS_BYTES: usize = 150 * 1024;
 /// The most bytes that the keys and values of one job can add up to.
-pub const MAX_SETTINGS_BYTES: usize = 160 * 1024;
+const MAX_SETTINGS_BYTES: usize = 160 * 1024;
 /// The longest duration: ten years.
-pub const MAX_DURATION: std::time::Duration = std::time::Duration::from_secs(3653 * 86_400);
+pub(crate) const MAX_DURATION: std::time::Duration = std::time::Duration::from_secs(3653 * 86_400);
 
 /// The start of the props in which `/config` holds the settings that Java has no key for.
 const OWN_PREFIX: &str = "elasticjob.";

@@ -1,7 +1,7 @@
 //! What a name may be, and what it gives away about its value.
 
 use super::{MAX_JOB_NAME_CHARS, PROPS_PREFIX, Problem, SettingError};
-use crate::text::{loose, shorten};
+use crate::text::{is_refused_in_paths, loose, shorten};
 
 /// Props that say what a worker runs or where it connects.
 const LOCAL_SECTIONS: [&str; 6] = ["script", "http", "email", "wechat", "dingtalk", "webhook"];
@@ -25,10 +25,7 @@ const SECRET_WORDS: [&str; 13] = [
 /// Refuses a name that could not be one ZooKeeper node, or a part of Java's task ids.
 pub fn check_job_name(name: &str) -> Result<(), SettingError> {
     let length = name.chars().count();
-    // ZooKeeper refuses private-use characters and everything that UTF-16 needs surrogates for.
-    let refused = |c: &char| {
-        c.is_control() || matches!(c, '/' | '\u{e000}'..='\u{f8ff}' | '\u{fff0}'..=char::MAX)
-    };
+    let refused = |c: &char| *c == '/' || is_refused_in_paths(*c);
     let invalid = |reason: &str| Problem::Invalid(format!("{:?} {reason}", shorten(name)));
     let problem = if length > MAX_JOB_NAME_CHARS {
         Problem::TooLong { length, limit: MAX_JOB_NAME_CHARS, unit: "characters" }

@@ -13,8 +13,8 @@ use super::{
 };
 use crate::schedule::Zone;
 
-/// The largest `/config` that is read, in bytes: what ZooKeeper accepts by default.
-pub const MAX_CONFIG_BYTES: usize = 320 * 1024;
+/// The largest `/config` that is read, in bytes.
+const MAX_CONFIG_BYTES: usize = 320 * 1024;
 
 /// The own prop that marks a job as first registered by us, and its value.
 const FORMAT: (&str, &str) = ("format", "1");

@@ -3,7 +3,9 @@
 //! The layout is Java ElasticJob's. Our own state lives under `rust` and in each shard's `ledger`,
 //! which Java ignores.
 
+mod absorb;
 pub(crate) mod commit;
+pub(crate) mod configured;
 pub(crate) mod identity;
 pub(crate) mod mirror;
 mod names;

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use elasticjob_core::job::Job;
+
 use crate::cluster::{Cluster, succeed};
 
 #[tokio::test(start_paused = true)]
@@ -24,16 +26,21 @@ async fn what_happens_while_a_new_job_is_set_up_is_not_missed() {
     }
 }
 
+/// With more jobs than turns, a handler has always ended by its job's next turn.
 #[tokio::test(start_paused = true)]
 async fn a_new_job_that_never_comes_to_rest_sees_an_instance_join() {
-    let settings = [("cron", "* * * * * ?"), ("shardingTotalCount", "2"), ("catchUp", "all")];
-    let mut cluster = Cluster::new(&settings, succeed);
+    let mut cluster =
+        Cluster::new(&[("cron", "* * * * * ?"), ("shardingTotalCount", "2")], succeed);
+    let job = cluster.jobs[0].clone();
+    cluster
+        .jobs
+        .extend((0..600).map(|number| Job { name: format!("other{number}"), ..job.clone() }));
     cluster.latency = Duration::from_millis(300);
     let _first = cluster.start().await;
-    cluster.until(30).await;
-    cluster.latency = Duration::ZERO;
+    cluster.until(20).await;
+    cluster.jobs.truncate(1);
     let _second = cluster.start().await;
-    cluster.until(60).await;
+    cluster.until(40).await;
     let owners = cluster.owners().await;
     assert_ne!(owners[0], owners[1]);
 }

@@ -69,8 +69,8 @@ pub(super) struct JobLoop {
     connection: Option<Arc<Connection>>,
     /// When the namespace was created, as of the last time that this instance was a member.
     namespace_created: Option<(i64, i64)>,
-    /// The job is new, and this instance is still setting it up. It watches nothing until then,
-    /// since each of its writes would come back as a notification.
+    /// The job is new, and this instance has yet to assign its shards. It watches nothing until
+    /// then, or until it has to wait, since each of its writes would come back as a notification.
     is_founding: bool,
     has_standing_watches: bool,
     /// The others, sorted.
@@ -242,6 +242,7 @@ impl JobLoop {
     async fn round(&mut self, connection: &Arc<Connection>) -> Result<Progress, Error> {
         self.timers.begin_round();
         self.attach(connection);
+        self.is_founding &= self.me.sharded_for.is_none();
         self.catch_up(connection).await?;
         self.learn_registry_time(connection).await?;
         // The reads may have been slow, and a shutdown or a result must not wait behind a claim.

@@ -9,7 +9,7 @@ use crate::{
     event::Event,
     fire::{Millis, Status},
     runtime::{StartError, time::MAX_LEAD},
-    tree::{paths::Slot, payload::Unreadable, record::News, view::Malformed},
+    tree::{configured::Malformed, paths::Slot, payload::Unreadable, record::News},
 };
 
 #[derive(Debug, Default)]
