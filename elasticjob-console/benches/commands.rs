@@ -14,7 +14,8 @@ use elasticjob_core::{
     runtime::{Runtime, RuntimeOptions},
     settings::JobSettings,
 };
-use elasticjob_tests::{Port, Process, Server, ServerOptions, wait_until};
+use elasticjob_starter::JobFunction;
+use elasticjob_tests::{Port, Process, Server, ServerOptions, fire, wait_until};
 
 const SIZES: [usize; 2] = [30, 1_000];
 const SHARDS: &str = "3";
@@ -46,6 +47,7 @@ fn main() {
     println!("{:>6}  {:<52} {:>9} {:>9} {:>9}", "jobs", "request", "first", "median", "worst");
     for jobs in SIZES {
         measure(&server.address(), jobs);
+        measure_history(jobs);
     }
     if let Ok(load) = std::fs::read_to_string("/proc/loadavg") {
         println!("load average: {}", load.split(' ').next().unwrap_or_default());
@@ -96,6 +98,33 @@ fn measure(zookeeper: &str, jobs: usize) {
     for instance in instances {
         tokio.block_on(instance.shutdown());
     }
+}
+
+/// Reads a SQLite file into which one job has written a fire of ten shards for each of `jobs`.
+fn measure_history(jobs: usize) {
+    let directory = tempfile::tempdir().unwrap();
+    let yaml = format!(
+        "elasticjob:
+           regCenter: {{ serverLists: embedded, namespace: bench }}
+           tracing.dataSource.url: 'sqlite:{}/history.db'
+           jobs.written.shardingTotalCount: 10",
+        directory.path().display()
+    );
+    std::fs::write(directory.path().join("application.yml"), &yaml).unwrap();
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let job = JobFunction::new("written", async || {});
+        let app = elasticjob_starter::builder().config_yaml(yaml).job(job).start().await.unwrap();
+        for _ in 0..jobs {
+            fire(app.operations(), "written", None).await;
+        }
+        app.shutdown().await;
+    });
+    time(jobs, "history JOB", |_| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_elasticjob"));
+        let output = command.args(["history", "written"]).current_dir(&directory).output().unwrap();
+        let printed = String::from_utf8_lossy(&output.stdout);
+        assert!(printed.contains("succeeded"), "{}", String::from_utf8_lossy(&output.stderr));
+    });
 }
 
 /// With a parameter, a run lasts until it is cancelled.

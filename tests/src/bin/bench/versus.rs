@@ -3,7 +3,7 @@
 use elasticjob_tests::Server;
 
 use crate::{
-    fleet::{Fleet, Kind, Workload, server_options},
+    fleet::{Fleet, Kind, Workload, now_millis, server_options, sleep_until},
     median,
     steady::{self, Steady},
 };
@@ -14,8 +14,8 @@ const WORKERS: usize = 3;
 type Trial = (Workload, i64, i64);
 const LARGE: [Trial; 2] = [(Workload::new(1, 1000, 10), 3, 3), (Workload::new(200, 3, 5), 6, 4)];
 const SMALL: [Trial; 2] = [(Workload::new(1, 100, 2), 18, 8), (Workload::new(1, 3, 1), 35, 20)];
-/// Fires each second, so that the wait for one adds little to the time of a cold start.
-const COLD: Workload = Workload::new(200, 3, 1);
+/// A fire each second adds little waiting to a cold start, but is more than Java keeps up with.
+const COLD: [Workload; 2] = [Workload::new(200, 3, 5), Workload::new(200, 3, 1)];
 
 type Figure = (&'static str, fn(&Steady) -> f64);
 
@@ -69,11 +69,17 @@ fn compare_steady(server: &Server, trials: &[Trial], rounds: usize) {
 }
 
 fn compare_cold(server: &Server, rounds: usize) {
-    let seconds = in_turn(rounds, |kind| {
-        let fleet = Fleet::start(kind, COLD, &server.address(), WORKERS);
-        (fleet.wait_for_all(|_| true) - fleet.began) / 1e3
-    });
-    print_row(&COLD, "from exec until all have run, s", seconds);
+    for workload in COLD {
+        let period = workload.period * 1000;
+        let seconds = in_turn(rounds, |kind| {
+            // Halfway between two fires, so that both kinds wait as long as they would on average.
+            sleep_until((now_millis() as i64 / period + 1) * period + period / 2);
+            let fleet = Fleet::start(kind, workload, &server.address(), WORKERS);
+            (fleet.wait_for_all(|_| true) - fleet.began) / 1e3
+        });
+        let figure = format!("from exec until all have run, due every {} s, s", workload.period);
+        print_row(&workload, &figure, seconds);
+    }
 }
 
 /// Java's results and ours. They alternate, so that a slow spell of the machine hits both.
