@@ -62,10 +62,13 @@ impl<T> Named<T> {
             findings: &findings,
             ..wiring.resources(asker, &origin)
         });
-        let bound = findings
-            .finish()
-            .map_err(|error| error.to_string())
-            .and_then(|_| bound.ok_or_else(String::new));
+        // Errors wait until a job names it.
+        let bound = findings.finish().map_err(|error| error.to_string()).and_then(|effective| {
+            for warning in effective.warnings() {
+                wiring.findings.warn(&warning.origin, &warning.message);
+            }
+            bound.ok_or_else(String::new)
+        });
         let entry = Entry { name: name.clone(), origin: origin.clone(), bound };
         if let Some(other) = self.entries.insert(name.to_ascii_uppercase(), entry) {
             let message = format_args!(

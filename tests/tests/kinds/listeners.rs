@@ -23,6 +23,8 @@ fn noting(name: &'static str) -> Listener {
 #[derive(Clone, serde::Deserialize)]
 struct Audit {
     table: String,
+    #[serde(default)]
+    suffix: String,
 }
 
 impl ConfigSection for Audit {
@@ -32,12 +34,11 @@ impl ConfigSection for Audit {
 register_listener!(noting("early").order(-1));
 register_listener!(noting("a"));
 register_listener!(noting("b"));
-register_listener!(Listener::new("configured").before(async |Config(audit): Config<Audit>| Err::<
-    (),
-    _,
->(
-    audit.table
-)));
+register_listener!(Listener::new("configured").before(fail_with_table));
+
+async fn fail_with_table(Config(audit): Config<Audit>) -> Result<(), String> {
+    Err(audit.table + &audit.suffix)
+}
 
 async fn job(ctx: ShardingContext, State(journal): State<Journal>) -> Result<(), &'static str> {
     journal.push("job");
@@ -159,8 +160,9 @@ async fn a_listener_gets_its_arguments_or_is_refused_at_start_up_once_it_is_name
     assert_contains(&refusal(app("").job(job("configured"))), "table");
 
     let cluster = TestCluster::new();
-    let app =
-        elasticjob_starter::builder().config_yaml("audit.table: trail").job(job("configured"));
+    let yaml = "audit: {table: trail, sufix: s}\nelasticjob.regcenter.serverlists: embedded";
+    let app = elasticjob_starter::builder().config_yaml(yaml).job(job("configured"));
+    assert_contains(&format!("{:?}", app.check().unwrap().warnings()), "did you mean `suffix`?");
     let instance = cluster.start(app).await.unwrap();
     assert_contains(failure_of(&fire(&instance, "job", None).await), "trail");
 }
