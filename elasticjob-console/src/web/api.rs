@@ -39,6 +39,10 @@ type InPath<T> = Result<Path<T>, PathRejection>;
 
 pub(super) fn routes() -> Router<Arc<Console>> {
     let unknown = async || Kind::NotFound.because("the API has no such address");
+    let wrong_method = async || {
+        let failure = Failure::invalid("the API reads with GET, and takes actions with POST");
+        (StatusCode::METHOD_NOT_ALLOWED, failure)
+    };
     Router::new()
         .route("/api/v1/jobs", get(jobs))
         .route("/api/v1/jobs/{job}", get(job))
@@ -48,6 +52,7 @@ pub(super) fn routes() -> Router<Arc<Console>> {
         .route("/api/v1/history", get(history))
         .route("/api/v1/dump", get(dump))
         .route("/api/v1/cron", get(cron))
+        .method_not_allowed_fallback(wrong_method)
         .route("/api/{*rest}", any(unknown))
 }
 

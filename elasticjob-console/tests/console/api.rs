@@ -92,6 +92,9 @@ fn bad_requests_are_explained_and_change_nothing() {
     }
     site.get("/api/v1/jobs?health=sick").says(400, "one of");
     site.get("/api/v1/jobs?servers=x").says(400, "unknown field");
+    for reply in [site.get("/api/v1/jobs/orders/pause"), site.post("/api/v1/jobs", "")] {
+        assert_eq!(reply.json(405)["error"], "invalid");
+    }
     site.get("/api/v2/jobs").says(404, "no such address");
     site.get("/jobs/orders/fires/yesterday").says(400, "is not a fire");
     site.get("/?from=18446744073709551615").says(200, "orders");
