@@ -4,17 +4,19 @@
 TEST_TOOLS=${TEST_TOOLS:-$HOME/.cache/elasticjob-tests}
 export TEST_TOOLS
 
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
 # apt_install PACKAGE...: installs Debian packages, or says which to install and fails.
 apt_install() {
-  local as_root=()
-  if [ "$(id -u)" != 0 ]; then as_root=(sudo); fi
-  if ! command -v apt-get >/dev/null || ! "${as_root[@]}" true; then
+  if ! command -v apt-get >/dev/null || ! as_root true; then
     echo "Install these, or your system's equivalents, and run this again: $*" >&2
     return 1
   fi
   echo "Installing $*"
-  "${as_root[@]}" apt-get -qq -o DPkg::Lock::Timeout=300 update
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  as_root apt-get -qq -o DPkg::Lock::Timeout=300 update
+  as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get -qq -o DPkg::Lock::Timeout=300 install -y --no-install-recommends "$@" >/dev/null
 }
 
@@ -34,4 +36,11 @@ maven_jars() {
   mvn --batch-mode --quiet --file "$2" "${@:3}" -DoutputDirectory="$jars" -DincludeScope=runtime \
     org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies
   echo "$wanted" >"$jars/.installed"
+}
+
+# compile_java JARS CLASSES SOURCE...: compiles against a folder of jars, with warnings denied.
+compile_java() {
+  # The jars name annotations and files that they do not ship, which is what these two lints find.
+  javac -J-XX:TieredStopAtLevel=1 -Xlint:all,-classfile,-path -Werror -proc:none -encoding UTF-8 \
+    -cp "$1/*" -d "$2" "${@:3}"
 }

@@ -13,9 +13,7 @@ for version in 3.0.4 3.0.2 3.0.1; do
   if [ "$(cat "$home/.built" 2>/dev/null)" = "$sources" ]; then continue; fi
   echo "Building tests/java against ElasticJob $version"
   rm -rf "$home/classes"
-  # The jars name annotations and files that they do not ship, which is what these two lints find.
-  javac -J-XX:TieredStopAtLevel=1 -Xlint:all,-classfile,-path -Werror -proc:none -encoding UTF-8 \
-    -cp "$home/*" -d "$home/classes" ../java/interop/*.java
+  compile_java "$home" "$home/classes" ../java/interop/*.java
   cp -r ../java/META-INF "$home/classes"
   echo "$sources" >"$home/.built"
 done

@@ -8,9 +8,7 @@ source ./common.bash
 # The tests start servers of their own, so no system service is wanted.
 if ! compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null; then
   apt_install postgresql-common
-  as_root=()
-  if [ "$(id -u)" != 0 ]; then as_root=(sudo); fi
-  "${as_root[@]}" sed -i 's/^#\? *create_main_cluster.*/create_main_cluster = false/' \
+  as_root sed -i 's/^#\? *create_main_cluster.*/create_main_cluster = false/' \
     /etc/postgresql-common/createcluster.conf
   apt_install postgresql
 fi
@@ -23,7 +21,6 @@ maven_jars jdbc jdbc.pom.xml
 home=$TEST_TOOLS/jdbc
 sources=$(cat ../java/tracing/*.java | cksum)
 if [ "$(cat "$home/.built" 2>/dev/null)" != "$sources" ]; then
-  javac -J-XX:TieredStopAtLevel=1 -Xlint:all,-classfile,-path -Werror -proc:none -encoding UTF-8 \
-    -cp "$TEST_TOOLS/elasticjob-3.0.4/*" -d "$home/classes" ../java/tracing/*.java
+  compile_java "$TEST_TOOLS/elasticjob-3.0.4" "$home/classes" ../java/tracing/*.java
   echo "$sources" >"$home/.built"
 fi
