@@ -27,7 +27,7 @@ pub struct JobStatus {
     /// The zone of its schedule.
     #[serde(serialize_with = "as_text")]
     pub zone: Zone,
-    /// For [`Operations::edit`].
+    /// For [`Operations::edit`](super::Operations::edit).
     pub version: i32,
     /// Why the stored configuration is ignored, if it is malformed.
     pub config_error: Option<String>,
