@@ -23,6 +23,8 @@ pub(crate) enum Wait {
 pub(crate) struct Timers {
     instant: Instant,
     now: Millis,
+    /// How much of the millisecond `now` has passed.
+    fraction: Duration,
     /// Since when each condition holds, and whether it was seen in this round.
     waits: BTreeMap<Wait, (Instant, bool)>,
     wake: Option<Instant>,
@@ -30,7 +32,7 @@ pub(crate) struct Timers {
 
 impl Timers {
     pub(crate) fn new(instant: Instant) -> Self {
-        Self { instant, now: 0, waits: BTreeMap::new(), wake: None }
+        Self { instant, now: 0, fraction: Duration::ZERO, waits: BTreeMap::new(), wake: None }
     }
 
     /// Starts a round of decisions, forgetting conditions that the last round did not see.
@@ -40,8 +42,8 @@ impl Timers {
         free_if_empty(&mut self.waits);
     }
 
-    pub(crate) fn set_time(&mut self, instant: Instant, now: Millis) {
-        (self.instant, self.now) = (instant, now);
+    pub(crate) fn set_time(&mut self, instant: Instant, now: Millis, fraction: Duration) {
+        (self.instant, self.now, self.fraction) = (instant, now, fraction);
     }
 
     /// Call it for as long as the condition holds.
@@ -59,7 +61,7 @@ impl Timers {
     /// Whether a wall-clock time has come. If not, decisions are made again then.
     pub(crate) fn has_come(&mut self, time: Millis) -> bool {
         let left = time.saturating_sub(self.now).max(0).unsigned_abs();
-        self.wake_in(Duration::from_millis(left))
+        self.wake_in(Duration::from_millis(left).saturating_sub(self.fraction))
     }
 
     fn wake_in(&mut self, left: Duration) -> bool {

@@ -233,7 +233,7 @@ impl Supervisor {
             Status::Succeeded | Status::Skipped => false,
         };
         // Later decisions go by this time, so it is not the host's clock, which may be far ahead.
-        let (at, _) = self.time.now();
+        let at = self.time.read().now;
         Ending { status, message, at, again }
     }
 

@@ -73,12 +73,22 @@ impl RegistryTime {
         })
     }
 
-    /// The time to decide by, and how far the wall clock is ahead of the registry's.
-    pub(super) fn now(&self) -> (Millis, Millis) {
-        let wall = self.wall();
+    pub(super) fn read(&self) -> Reading {
+        let time = self.clock.now();
+        let wall = time.timestamp_millis();
+        let fraction = Duration::from_nanos((time.timestamp_subsec_nanos() % 1_000_000).into());
         let lead = self.sample.lock().map_or(0, |sample| sample.lead(wall));
-        (wall - (lead - MAX_LEAD).max(0), lead)
+        Reading { now: wall - (lead - MAX_LEAD).max(0), fraction, lead }
     }
+}
+
+pub(super) struct Reading {
+    /// The time to decide by.
+    pub(super) now: Millis,
+    /// How much of that millisecond has passed.
+    pub(super) fraction: Duration,
+    /// How far the wall clock is ahead of the registry's.
+    pub(super) lead: Millis,
 }
 
 /// Wakes all jobs if the wall clock has stepped, since their timers do not follow it. Whoever sets

@@ -8,7 +8,7 @@ use crate::{
     registry::Error,
     runtime::{
         link::Connection,
-        time::{RECHECK, notice_step},
+        time::{RECHECK, Reading, notice_step},
     },
     tree::{
         commit::commit,
@@ -44,9 +44,9 @@ impl JobLoop {
 
     pub(super) fn read_clocks(&mut self, connection: &Connection) {
         notice_step(&self.instance);
-        let (now, lead) = connection.time.now();
+        let Reading { now, fraction, lead } = connection.time.read();
         self.now = now;
-        self.timers.set_time(Instant::now(), now);
+        self.timers.set_time(Instant::now(), now, fraction);
         if !connection.time.is_unknown() {
             let limit = self.me.config.max_time_diff.map(millis);
             self.me.clock_is_wrong = limit.is_some_and(|limit| lead.abs() > limit);
