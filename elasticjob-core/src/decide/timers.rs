@@ -78,3 +78,18 @@ impl Timers {
         self.wake
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_time_has_not_come_a_nanosecond_before_it() {
+        let (instant, nanosecond) = (Instant::now(), Duration::from_nanos(1));
+        let mut timers = Timers::new(instant);
+        timers.set_time(instant, 999, Duration::from_millis(1) - nanosecond);
+        assert!(timers.has_come(999));
+        assert!(!timers.has_come(1000));
+        assert_eq!(timers.wake(), Some(instant + nanosecond));
+    }
+}

@@ -60,17 +60,20 @@ async fn jobs_share_transactions_and_a_conflict_costs_the_others_one_round_trip(
     let commits = count_commits(&cluster);
     cluster.until(25).await;
     assert_eq!(commits.load(Ordering::Relaxed), 2);
-    let round_trip = std::mem::take(&mut *lags.lock().unwrap()).pop().unwrap().1;
+    let round_trip = 2 * cluster.latency;
+    assert_eq!(lags.lock().unwrap().drain(..).map(|(_, lag)| lag).max(), Some(round_trip));
 
     // The record is not watched, so its job claims with a version that is out of date.
     let record = cluster.read("sharding/0/ledger");
     cluster.tamper("sharding/0/ledger", record.as_deref()).await;
     cluster.until(35).await;
-    let lags = lags.lock().unwrap();
-    assert_eq!(lags.len(), 21);
-    for (job, lag) in lags.iter() {
-        assert_eq!(*lag > 2 * round_trip, job == "job", "{job} began after {lag:?}");
-    }
+    let mut lags = lags.lock().unwrap();
+    lags.sort();
+    let mut expected: Vec<_> = (0..20).map(|n| (format!("other{n}"), 2 * round_trip)).collect();
+    // Two refused claims, two rounds of reads, and the claim that holds.
+    expected.push(("job".to_owned(), 5 * round_trip));
+    expected.sort();
+    assert_eq!(*lags, expected);
 }
 
 #[tokio::test(start_paused = true)]
