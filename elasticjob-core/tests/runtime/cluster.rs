@@ -109,6 +109,12 @@ impl Cluster {
         }
     }
 
+    /// Adds copies of `job`, called `other0` and so on.
+    pub fn add_copies(&mut self, count: usize) {
+        let job = self.jobs[0].clone();
+        self.jobs.extend((0..count).map(|n| Job { name: format!("other{n}"), ..job.clone() }));
+    }
+
     pub async fn start(&self) -> Node {
         self.start_with_offset(0).await
     }

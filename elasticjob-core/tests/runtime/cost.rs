@@ -10,7 +10,7 @@ use std::{
 
 use elasticjob_core::{
     clock::Clock,
-    job::{Handler, Job, ShardingContext},
+    job::{Handler, ShardingContext},
 };
 
 use crate::cluster::{Cluster, succeed};
@@ -46,8 +46,7 @@ fn timed_cluster(others: usize) -> (Cluster, Lags) {
         noted.lock().unwrap().push((context.job_name().to_owned(), lag));
         succeed(context)
     });
-    let job = cluster.jobs[0].clone();
-    cluster.jobs.extend((0..others).map(|n| Job { name: format!("other{n}"), ..job.clone() }));
+    cluster.add_copies(others);
     (cluster, lags)
 }
 

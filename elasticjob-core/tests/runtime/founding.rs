@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use elasticjob_core::job::Job;
-
 use crate::cluster::{Cluster, succeed};
 
 #[tokio::test(start_paused = true)]
@@ -31,10 +29,7 @@ async fn what_happens_while_a_new_job_is_set_up_is_not_missed() {
 async fn a_new_job_that_never_comes_to_rest_sees_an_instance_join() {
     let mut cluster =
         Cluster::new(&[("cron", "* * * * * ?"), ("shardingTotalCount", "2")], succeed);
-    let job = cluster.jobs[0].clone();
-    cluster
-        .jobs
-        .extend((0..600).map(|number| Job { name: format!("other{number}"), ..job.clone() }));
+    cluster.add_copies(600);
     cluster.latency = Duration::from_millis(300);
     let _first = cluster.start().await;
     cluster.until(20).await;

@@ -168,6 +168,11 @@ impl Findings {
         self.effective.borrow_mut().warnings.push(Problem::new(origin, message));
     }
 
+    /// Notes the warnings of another reading.
+    pub(crate) fn pass_on(&self, warnings: &[Problem]) {
+        self.effective.borrow_mut().warnings.extend_from_slice(warnings);
+    }
+
     /// What was read, or else nothing, with the reason noted as an error.
     pub(super) fn noted<T: Default>(&self, read: Result<T, Problem>) -> T {
         read.map_err(|problem| self.errors.borrow_mut().push(problem)).unwrap_or_default()

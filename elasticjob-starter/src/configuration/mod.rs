@@ -87,7 +87,7 @@ impl Configuration {
     /// Findings that start with the warnings of loading.
     pub(crate) fn findings(&self) -> Findings {
         let findings = Findings::default();
-        self.warnings.iter().for_each(|warning| findings.warn(&warning.origin, &warning.message));
+        findings.pass_on(&self.warnings);
         findings
     }
 

@@ -64,9 +64,7 @@ impl<T> Named<T> {
         });
         // Errors wait until a job names it.
         let bound = findings.finish().map_err(|error| error.to_string()).and_then(|effective| {
-            for warning in effective.warnings() {
-                wiring.findings.warn(&warning.origin, &warning.message);
-            }
+            wiring.findings.pass_on(effective.warnings());
             bound.ok_or_else(String::new)
         });
         let entry = Entry { name: name.clone(), origin: origin.clone(), bound };

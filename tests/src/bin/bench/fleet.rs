@@ -40,6 +40,12 @@ impl Workload {
         self.jobs * self.shards
     }
 
+    /// In milliseconds since the epoch.
+    pub fn next_fire(&self) -> i64 {
+        let period = self.period * 1000;
+        (now_millis() as i64 / period + 1) * period
+    }
+
     fn cron(&self, job: usize) -> String {
         match self.period {
             0 => format!("{} {} {} 1 1 ? 2099", job % 60, job / 60 % 60, job / 3600 % 24),

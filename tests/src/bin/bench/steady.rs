@@ -3,7 +3,7 @@
 use elasticjob_tests::Server;
 
 use crate::{
-    fleet::{Fleet, now_millis, packets, sleep_until},
+    fleet::{Fleet, packets, sleep_until},
     quantile,
 };
 
@@ -23,7 +23,7 @@ pub struct Steady {
 pub fn measure(fleet: &Fleet, server: &Server, warm_up: i64, fires: i64) -> Steady {
     fleet.wait_for_all(|_| true);
     let period = fleet.workload.period * 1000;
-    let first = (now_millis() as i64 / period + 1 + warm_up) * period;
+    let first = fleet.workload.next_fire() + warm_up * period;
     let end = first + fires * period;
     // Just before a fire, the previous one has had the most time to end.
     let counters_before = |fire: i64| {

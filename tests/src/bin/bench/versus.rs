@@ -3,7 +3,7 @@
 use elasticjob_tests::Server;
 
 use crate::{
-    fleet::{Fleet, Kind, Workload, now_millis, server_options, sleep_until},
+    fleet::{Fleet, Kind, Workload, server_options, sleep_until},
     median,
     steady::{self, Steady},
 };
@@ -70,10 +70,9 @@ fn compare_steady(server: &Server, trials: &[Trial], rounds: usize) {
 
 fn compare_cold(server: &Server, rounds: usize) {
     for workload in COLD {
-        let period = workload.period * 1000;
         let seconds = in_turn(rounds, |kind| {
             // Halfway between two fires, so that both kinds wait as long as they would on average.
-            sleep_until((now_millis() as i64 / period + 1) * period + period / 2);
+            sleep_until(workload.next_fire() + workload.period * 1000 / 2);
             let fleet = Fleet::start(kind, workload, &server.address(), WORKERS);
             (fleet.wait_for_all(|_| true) - fleet.began) / 1e3
         });
